@@ -1,0 +1,3 @@
+from quscli.cli import app
+
+app(prog_name="quscli")

@@ -1,0 +1,1 @@
+"""What is stored on disk: versioned, and published by rename."""

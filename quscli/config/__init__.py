@@ -1,0 +1,1 @@
+"""The study file: its sections, its presets and how it is read."""

@@ -1,0 +1,1 @@
+"""The words that every layer shares: scans, geometry, settings, errors and seeds."""

@@ -1,0 +1,107 @@
+"""How a scan was acquired: what its file and the study say, checked against each other."""
+
+import math
+from itertools import pairwise
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+
+from quscli.core.errors import ScanError
+from quscli.core.geometry import Geometry
+from quscli.core.settings import Settings
+
+TOLERANCE = 0.005
+STANDARD_SOUND_SPEED_M_S = 1540.0
+# A phantom calibrates only the scans that share these with it.
+SHARED_WITH_PHANTOM = (
+    "sampling_mhz", "centre_mhz", "focus_mm", "probe", "line_spacing_mm", "radius_mm", "angle_step_deg",
+)  # fmt: skip
+
+Positive = Annotated[float, Field(gt=0)]
+Megahertz = Annotated[float, Field(gt=0, le=2000)]
+
+
+class Acquisition(Settings):
+    sampling_mhz: Megahertz | None = None
+    """Sampling rate."""
+    centre_mhz: Megahertz | None = None
+    """Transmit frequency. It identifies the acquisition; frequency bands come from the echoes."""
+    sound_speed_m_s: Annotated[float, Field(ge=1000, le=2000)] | None = None
+    """The speed of sound that the scanner assumes; 1540 if not given."""
+    line_spacing_mm: Positive | None = None
+    """Distance between lines, for a linear probe."""
+    radius_mm: Positive | None = None
+    """Radius of curvature, for a convex probe."""
+    angle_step_deg: Positive | None = None
+    """Angle between lines, for a convex probe."""
+    start_depth_mm: float | None = None
+    """Depth of the first sample."""
+    pulse_length_mm: Positive | None = None
+    """Length of the pulse's envelope at -20 dB."""
+    focus_mm: Positive | None = None
+    """Depth of the transmit focus."""
+    probe: str | None = None
+    """The probe's name."""
+    tgc: Literal["none"] | tuple[tuple[float, float], ...] | None = None
+    """Time gain in the RF, as [depth in mm, gain in dB] points, or `none`."""
+    variable: str | None = None
+    """Name of the RF array in a MAT, HDF5 or npz file."""
+    axes: tuple[Literal["frame", "line", "sample"], ...] | None = None
+    """Order of a bare array's axes, as MATLAB or NumPy shows them."""
+
+    @field_validator("tgc")
+    @classmethod
+    def _depths_rise(cls, tgc: Any) -> Any:
+        if isinstance(tgc, tuple) and (not tgc or any(a[0] >= b[0] for a, b in pairwise(tgc))):
+            raise ValueError("give [depth in mm, gain in dB] points with rising depths, or `none`")
+        return tgc
+
+    @field_validator("axes")
+    @classmethod
+    def _axes_are_distinct(cls, axes: Any) -> Any:
+        if axes is not None and (len(set(axes)) < len(axes) or not {"line", "sample"} <= set(axes)):
+            raise ValueError("name line and sample, and frame for a loop, once each")
+        return axes
+
+    @property
+    def sound_speed_mm_us(self) -> float:
+        return (self.sound_speed_m_s or STANDARD_SOUND_SPEED_M_S) / 1000
+
+    def require(self, key: str) -> Any:
+        value = getattr(self, key)
+        if value is None:
+            raise ScanError(
+                f"{key} is neither in the file nor in the study. "
+                f"Set ingest.acquisition.{key}, or give the scan table a column of that name."
+            )
+        return value
+
+    def differences(self, other: "Acquisition", keys: tuple[str, ...]) -> list[tuple[str, Any, Any]]:
+        """Those of `keys` that both state and disagree on, with both values."""
+        pairs = ((key, getattr(self, key), getattr(other, key)) for key in keys)
+        return [(key, a, b) for key, a, b in pairs if a is not None and b is not None and not _agree(a, b)]
+
+    def with_header(self, header: "Acquisition") -> "Acquisition":
+        """Complete the study's values by a file's own."""
+        for key, stated, found in self.differences(header, tuple(Acquisition.model_fields)):
+            raise ScanError(f"{key} is {stated} in the study but {found} in the file. Correct or remove it.")
+        return self.model_copy(update=header.model_dump(exclude_none=True))
+
+    def geometry(self, lines: int, samples: int) -> Geometry:
+        if self.radius_mm is None and self.angle_step_deg is None:
+            spacing = self.require("line_spacing_mm")
+        else:
+            spacing = self.require("radius_mm") * math.radians(self.require("angle_step_deg"))
+            if self.line_spacing_mm is not None and not _agree(self.line_spacing_mm, spacing):
+                raise ScanError(
+                    f"line_spacing_mm is {self.line_spacing_mm}, but radius_mm and angle_step_deg give "
+                    f"{spacing:.4g}. Give the first for a linear probe, or the other two for a convex one."
+                )
+        sample_spacing = self.sound_speed_mm_us / (2 * self.require("sampling_mhz"))
+        return Geometry(lines, samples, sample_spacing, spacing, self.require("start_depth_mm"), self.radius_mm)
+
+
+def _agree(a: Any, b: Any) -> bool:
+    if isinstance(a, str) and isinstance(b, str):
+        return a.casefold() == b.casefold()
+    return math.isclose(a, b, rel_tol=TOLERANCE) if isinstance(a, int | float) else a == b

@@ -1,0 +1,29 @@
+"""Errors that a user can mend. Each carries the exit code of the command that it ends."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class QusError(Exception):
+    """A failure whose message is the whole explanation; it needs no traceback."""
+
+    exit_code = 1
+
+
+class InputError(QusError):
+    """A study file, table or argument is wrong."""
+
+    exit_code = 2
+
+
+class ScanError(QusError):
+    """A scan cannot give a valid number. The other scans go on."""
+
+    exit_code = 3
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The remedy for a name that does not exist: its nearest match, or else all the choices."""
+    names = list(choices)
+    nearest = get_close_matches(word.lower(), names, n=1)
+    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(names)}."

@@ -1,0 +1,56 @@
+"""A scan, and the region of it that estimators measure."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from quscli.core.acquisition import Acquisition
+from quscli.core.geometry import Geometry
+
+
+@dataclass(frozen=True)
+class Scan:
+    rf: np.ndarray
+    """(frame, line, sample), as recorded and in its own dtype. It may be mapped from disk."""
+    gain_db: np.ndarray
+    """(frame, sample): the time gain that `rf` contains."""
+    acquisition: Acquisition
+
+    @cached_property
+    def geometry(self) -> Geometry:
+        return self.acquisition.geometry(*self.rf.shape[1:])
+
+    @property
+    def sampling_mhz(self) -> float:
+        return self.acquisition.require("sampling_mhz")
+
+    def echoes(self, frame: int, lines: slice = slice(None), samples: slice = slice(None)) -> np.ndarray:
+        """Part of a frame as float32 (line, sample), without each line's DC offset and the time gain."""
+        recorded = self.rf[frame, lines]
+        offset = recorded.mean(axis=1, keepdims=True, dtype=np.float32)
+        echoes = np.subtract(recorded[:, samples], offset, dtype=np.float32)
+        echoes *= (10 ** (-self.gain_db[frame, samples] / 20)).astype(np.float32)
+        return echoes
+
+
+@dataclass(frozen=True)
+class Region:
+    """The ROI's bounding box, followed through the loop."""
+
+    scan: Scan
+    envelope: np.ndarray
+    """(frame, line, sample) of the box. NaN outside the ROI and where the RF is constant."""
+    corners: np.ndarray
+    """(frame, 2): the box's first line and first sample in the scan."""
+
+    def box(self, frame: int) -> tuple[slice, slice]:
+        (line, sample), (lines, samples) = self.corners[frame], self.envelope.shape[1:]
+        return slice(line, line + lines), slice(sample, sample + samples)
+
+    @property
+    def pixel_mm(self) -> tuple[float, float]:
+        """Axial and lateral size of a pixel at the region's central depth."""
+        geometry = self.scan.geometry
+        depth = geometry.depth_at(self.corners[0, 1] + self.envelope.shape[2] / 2)
+        return geometry.sample_spacing_mm, geometry.line_spacing_at(float(depth))

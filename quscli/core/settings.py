@@ -1,0 +1,23 @@
+"""The base of every group of settings."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from quscli.core.errors import suggest
+
+
+class Settings(BaseModel):
+    """Frozen, so that a task's cache key can hash it. A field's docstring is its user documentation."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_keys(cls, given: Any) -> Any:
+        unknown = [key for key in given if key not in cls.model_fields] if isinstance(given, dict) else []
+        if unknown:
+            raise ValueError(" ".join(f"unknown key '{k}'. {suggest(k, cls.model_fields)}" for k in unknown))
+        return given

@@ -1,0 +1,45 @@
+"""The envelope of RF echoes."""
+
+import numpy as np
+from scipy import fft
+
+from quscli.core.compiled import kernel
+
+MARGIN_SAMPLES = 96  # Echoes beyond a crop that keep the transform's edge effects outside it.
+CONSTANT_RUN = 32  # No live echo holds one value for this many samples.
+
+
+def envelope(rf: np.ndarray) -> np.ndarray:
+    """|analytic signal| along the last axis, by real FFTs in the precision of `rf`."""
+    samples = rf.shape[-1]
+    length = fft.next_fast_len(samples, real=True)
+    spectrum = fft.rfft(rf, length)
+    spectrum *= -1j  # irfft drops the imaginary part at DC and Nyquist, as the Hilbert transform must.
+    quadrature = fft.irfft(spectrum, length, overwrite_x=True)[..., :samples]
+    return np.sqrt(rf * rf + quadrature * quadrature)
+
+
+def fade_margins(rf: np.ndarray, before: int, after: int) -> np.ndarray:
+    """Taper the margins in place, so that bright shallow echoes do not wrap round onto faint deep ones."""
+    rf[..., :before] *= np.hanning(2 * before + 1)[:before].astype(rf.dtype)
+    rf[..., rf.shape[-1] - after :] *= np.hanning(2 * after + 1)[after + 1 :].astype(rf.dtype)
+    return rf
+
+
+@kernel
+def blank_constant_runs(recorded: np.ndarray, amplitude: np.ndarray) -> None:
+    """Set `amplitude` (line, sample) to NaN where the RF is dead, blanked or padded."""
+    for line in range(recorded.shape[0]):
+        # Every long run holds two neighbouring probes, so only those need a closer look.
+        half, end = CONSTANT_RUN // 2, 0
+        for probe in range(0, recorded.shape[1] - half, half):
+            value = recorded[line, probe]
+            if probe < end or recorded[line, probe + half] != value:
+                continue
+            start = end = probe
+            while start > 0 and recorded[line, start - 1] == value:
+                start -= 1
+            while end < recorded.shape[1] and recorded[line, end] == value:
+                end += 1
+            if end - start >= CONSTANT_RUN:
+                amplitude[line, start:end] = np.nan

@@ -1,0 +1,55 @@
+"""Power spectra of blocks of RF, and the band in which they can be trusted."""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+from quscli.core.errors import ScanError
+
+BELOW_PEAK_DB = 20
+ABOVE_NOISE_DB = 10
+LEAST_BINS = 5
+
+
+def block_spectra(rf: np.ndarray, length: int) -> np.ndarray:
+    """(line, block, frequency) power of Hann-windowed blocks of an even `length`, overlapping by half."""
+    blocks = sliding_window_view(rf, length, axis=-1)[:, :: length // 2]
+    spectrum = fft.rfft(blocks * np.hanning(length).astype(rf.dtype), overwrite_x=True)
+    return spectrum.real**2 + spectrum.imag**2
+
+
+def echo_frequency_mhz(rf: np.ndarray, sampling_mhz: float) -> float:
+    """The centre of the echoes' spectrum within 6 dB of its peak. Headers often state another frequency."""
+    length = min(256, rf.shape[-1] // 2 * 2)
+    power = block_spectra(rf, length).mean(axis=0)
+    total = power.sum(axis=1, keepdims=True)
+    power = (power / np.where(total > 0, total, 1)).sum(axis=0)  # Every depth counts alike.
+    power[:2] = 0
+    if not power.any():
+        raise ScanError("the RF holds no echo. Check that the file is a recording and `variable` names it.")
+    weights = np.where(power >= power.max() / 4, power, 0)
+    return float(np.average(fft.rfftfreq(length, 1 / sampling_mhz), weights=weights))
+
+
+def noise_floor(power: np.ndarray) -> np.ndarray:
+    """The level of the quietest fifth of each spectrum, which no echo reaches."""
+    return np.quantile(power, 0.2, axis=-1, keepdims=True)
+
+
+def usable_band(*spectra: np.ndarray) -> slice:
+    """The bins that are near the peak and clear of noise in every block of all the (block, frequency) spectra."""
+    power = np.concatenate(spectra)
+    least = np.maximum(
+        power[:, 2:].max(axis=1, keepdims=True) * 10 ** (-BELOW_PEAK_DB / 10),
+        noise_floor(power) * 10 ** (ABOVE_NOISE_DB / 10),
+    )
+    good = (power > least).all(axis=0)
+    good[:2] = False  # The window smears what is left of DC over these.
+    edges = np.flatnonzero(np.diff(good, prepend=False, append=False)).reshape(-1, 2)
+    start, stop = max(edges, key=np.ptp, default=(0, 0))
+    if stop - start < LEAST_BINS:
+        raise ScanError(
+            f"no frequency band is {ABOVE_NOISE_DB} dB above the noise in both scan and phantom throughout "
+            "the ROI. Move the ROI up, or make it shorter."
+        )
+    return slice(int(start), int(stop))

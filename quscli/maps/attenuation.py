@@ -1,0 +1,88 @@
+"""Attenuation coefficient slope, one way, against a reference phantom.
+
+Each method takes one frame's (block, frequency) power ratio, with depths in cm and frequencies in MHz,
+and returns the excess over the phantom in dB/cm/MHz.
+"""
+
+from functools import partial
+from typing import Literal
+
+import numpy as np
+from numpy.polynomial.polynomial import polyfit
+
+from quscli.core.scan import Region
+from quscli.maps.estimator import Arrays, Estimator, Maps, Output
+from quscli.maps.reference import SpectralSettings, calibrate, spectral_ratio
+
+DB_PER_NEPER = 20 / np.log(10)
+
+OUTPUTS = {
+    "acs_total": Output("Total attenuation, from the probe to the ROI", "dB/cm/MHz"),
+    "acs_local": Output("Local attenuation, within the ROI", "dB/cm/MHz"),
+}
+
+
+class Attenuation(SpectralSettings):
+    """Total and local attenuation. Needs a reference phantom."""
+
+    local: Literal["hybrid", "spectral_difference", "log_difference"] = "hybrid"
+    """The method for local attenuation."""
+    total: Literal["spectral_fit", "linear_fit"] = "spectral_fit"
+    """`linear_fit` is less noisy, but assumes that tissue and phantom have scatterers of one size."""
+
+
+def spectral_difference(ratio: np.ndarray, depth: np.ndarray, frequency: np.ndarray) -> float:
+    """The fall with depth at each frequency (Yao 1990). Assumes uniform backscatter."""
+    slopes = polyfit(depth, 10 * np.log10(ratio), 1)[1]
+    return -(frequency @ slopes) / (2 * frequency @ frequency)
+
+
+def log_difference(ratio: np.ndarray, depth: np.ndarray, frequency: np.ndarray) -> float:
+    """How much the deep half's spectrum tilts against the shallow half's."""
+    half, level = len(depth) // 2, 10 * np.log10(ratio)
+    difference = level[:half].mean(axis=0) - level[-half:].mean(axis=0)
+    return polyfit(frequency, difference, 1)[1] / (2 * (depth[-half:].mean() - depth[:half].mean()))
+
+
+def hybrid(ratio: np.ndarray, depth: np.ndarray, frequency: np.ndarray) -> float:
+    """The downshift of the Gaussian-weighted ratio's centre frequency (Kim and Varghese 2008)."""
+    weighted = ratio * np.exp(-0.5 * ((frequency - frequency.mean()) / (0.3 * np.ptp(frequency))) ** 2)
+    weighted /= weighted.sum(axis=1, keepdims=True)
+    centre = weighted @ frequency
+    # The band truncates the Gaussian, so its measured variance replaces the nominal one.
+    variance = np.mean(weighted @ frequency**2 - centre**2)
+    return -DB_PER_NEPER * polyfit(depth, centre, 1)[1] / (4 * variance)
+
+
+def spectral_fit(ratio: np.ndarray, depth: np.ndarray, frequency: np.ndarray, degree: int = 2) -> float:
+    """The linear term of each block's spectrum; the quadratic one is scatterer size (Bigelow 2005)."""
+    return np.mean(-polyfit(frequency, 10 * np.log10(ratio).T, degree)[1] / (2 * depth))
+
+
+METHODS = {
+    "hybrid": hybrid,
+    "spectral_difference": spectral_difference,
+    "log_difference": log_difference,
+    "spectral_fit": spectral_fit,
+    "linear_fit": partial(spectral_fit, degree=1),
+}
+
+
+def estimate(region: Region, settings: Attenuation, calibration: Arrays) -> Maps:
+    spectra = spectral_ratio(region, settings, calibration)
+    values = {name: np.full(len(spectra.ratio), np.nan) for name in OUTPUTS}
+    for frame, ratio in enumerate(spectra.ratio):
+        if (blocks := np.isfinite(ratio[:, 0])).any():
+            for name, method in (("acs_total", settings.total), ("acs_local", settings.local)):
+                excess = METHODS[method](ratio[blocks], spectra.depth_cm[blocks], spectra.frequency_mhz)  # type: ignore[operator]
+                values[name][frame] = excess + calibration["attenuation_db_cm_mhz"]
+    quality = {
+        "band_low_mhz": spectra.frequency_mhz[0],
+        "band_high_mhz": spectra.frequency_mhz[-1],
+        "acs_depth_mm": 10 * spectra.depth_cm.mean(),
+        "acs_negative": any(np.nanmedian(frames) < 0 for frames in values.values()),
+    }
+    return Maps(values, quality={name: float(value) for name, value in quality.items()})
+
+
+ESTIMATOR = Estimator(Attenuation, OUTPUTS, estimate, calibrate)

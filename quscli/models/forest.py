@@ -1,0 +1,69 @@
+"""A random forest whose cap on leaves is chosen by out-of-bag AUC."""
+
+import math
+from typing import Annotated, ClassVar, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field
+
+from quscli.core.settings import Settings
+from quscli.models.trees import Columns, Trees, count_votes, grow
+from quscli.stats.roc import auc
+
+
+class ForestSettings(Settings):
+    """A random forest."""
+
+    trees: Annotated[int, Field(ge=10, le=100_000)] = 1000
+    """The number of trees."""
+    leaf_caps: Annotated[tuple[Annotated[int, Field(ge=2)], ...], Field(min_length=1)] = tuple(range(2, 21, 2))
+    """The limits on a tree's leaves to choose from."""
+
+
+class Bootstraps(NamedTuple):
+    bags: np.ndarray
+    """(tree, row): how often each row was drawn."""
+    seeds: np.ndarray
+
+    @classmethod
+    def draw(cls, patients: np.ndarray, trees: int, seed: int) -> "Bootstraps":
+        """Whole patients are drawn, so that an out-of-bag vote comes from a tree that never met the patient."""
+        random = np.random.default_rng(seed)
+        names, patient_of_row = np.unique(patients, return_inverse=True)
+        draws = random.integers(len(names), size=(trees, len(names))) + len(names) * np.arange(trees)[:, None]
+        counts = np.bincount(draws.ravel(), minlength=draws.size).astype(np.int32).reshape(draws.shape)
+        return cls(counts.take(patient_of_row, axis=1), random.integers(2**63, size=trees))
+
+
+def vote_share(votes: np.ndarray, voters: np.ndarray) -> np.ndarray:
+    """The fraction of positive votes; one half for a row on which no tree voted."""
+    return np.where(voters > 0, votes / np.maximum(voters, 1), 0.5)
+
+
+class Forest:
+    Settings: ClassVar[type[Settings]] = ForestSettings
+
+    def __init__(self, settings: ForestSettings, seed: int) -> None:
+        self.settings, self.seed = settings, seed
+
+    def fit(self, table: np.ndarray, positive: np.ndarray, patients: np.ndarray) -> Self:
+        table, caps = np.ascontiguousarray(table, np.float64), np.unique(self.settings.leaf_caps)
+        bags, seeds = Bootstraps.draw(patients, self.settings.trees, self.seed)
+        self.trees_ = grow(Columns.of(table), positive, bags, seeds, math.isqrt(table.shape[1]), caps[-1], 1)
+        out_of_bag = bags == 0
+        scores = vote_share(count_votes(self.trees_, table, caps, out_of_bag), out_of_bag.sum(axis=0))
+        best = auc(positive, scores).argmax()
+        self.leaves_, self.unseen_scores_ = int(caps[best]), scores[best]
+        return self
+
+    def decision_function(self, table: np.ndarray) -> np.ndarray:
+        voters = np.ones((len(self.trees_.left), len(table)), bool)
+        table = np.ascontiguousarray(table, np.float64)
+        return count_votes(self.trees_, table, np.array([self.leaves_]), voters)[0] / len(voters)
+
+    def state(self) -> dict[str, np.ndarray]:
+        return {**self.trees_._asdict(), "leaves": np.array(self.leaves_)}
+
+    def restore(self, state: dict[str, np.ndarray]) -> Self:
+        self.trees_, self.leaves_ = Trees(*(state[name] for name in Trees._fields)), int(state["leaves"])
+        return self

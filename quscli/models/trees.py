@@ -1,0 +1,284 @@
+"""Classification trees, compiled. They follow R's randomForest: Gini splits midway between values,
+growth breadth-first, and a leaf wherever the drawn features cannot split.
+
+Features are sorted once. A node lists its rows in any order, and puts them in a feature's order by
+setting their ranks in a bitset. A tree's randomness is a function of its seed and of the path to each
+node, so a tree is the same whichever others are grown with it.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from quscli.core.compiled import inlined, kernel
+
+LEAF = -1
+# A node draws features by ranking them on a stretch of this list.
+LOTS = np.random.default_rng(0).permutation(1 << 14).astype(np.int32)
+LOT_OFFSETS = 1 << 13
+ONE = np.uint64(1)
+u = np.uint64  # An unsigned index spares numba's check for negative ones.
+
+
+class Columns(NamedTuple):
+    """A training table as (feature, row) arrays."""
+
+    values: np.ndarray
+    rank: np.ndarray
+    row_at_rank: np.ndarray
+
+    @classmethod
+    def of(cls, table: np.ndarray) -> "Columns":
+        values = np.ascontiguousarray(table.T, np.float64)
+        order = values.argsort(axis=1, kind="stable")
+        return cls(values, order.argsort(axis=1).astype(np.uint32), order.astype(np.uint32))
+
+
+class Trees(NamedTuple):
+    """(tree, node) arrays. Nodes are numbered as they grew, so the first 2L - 1 are the tree of L leaves."""
+
+    feature: np.ndarray
+    threshold: np.ndarray
+    left: np.ndarray
+    """The left child, or LEAF; the right child follows it."""
+    vote: np.ndarray
+
+
+@inlined
+def _child_seed(seed: Any, side: int) -> Any:
+    mixed = (u(seed) + u(side + 1) * u(0x9E3779B97F4A7C15)) * u(0xBF58476D1CE4E5B9)
+    mixed = (mixed ^ (mixed >> u(31))) * u(0x94D049BB133111EB)
+    return np.int64(mixed >> ONE)
+
+
+@inlined
+def _lots_of(seed: Any) -> Any:
+    return (seed >> 40) & (LOT_OFFSETS - 1)
+
+
+@inlined
+def _majority(total: Any, positive: Any, seed: Any) -> bool:
+    return 2 * positive + ((seed >> 32) & 1) > total  # A coin breaks ties.
+
+
+@inlined
+def _best_split(
+    values: np.ndarray, rank: np.ndarray, row_at_rank: np.ndarray, feature: Any,
+    rows: np.ndarray, start: int, stop: int, weights: np.ndarray, total: Any, positive: Any,
+    least: int, bits: np.ndarray, reciprocal: np.ndarray,
+) -> tuple[float, float]:  # fmt: skip
+    """The purity (negative if there is no split) and threshold of the best split of rows[start:stop]."""
+    f = u(feature)
+    for i in range(start, stop):
+        place = u(rank[f, rows[u(i)]])
+        bits[place >> u(6)] |= ONE << (place & u(63))
+    best, threshold, previous = -1.0, 0.0, np.inf
+    left = left_positive = 0
+    for word in range(len(bits)):
+        remaining, bits[word] = bits[word], 0
+        while remaining:
+            row = row_at_rank[f, u(word * 64) + u(trailing_zeros(remaining))]
+            remaining &= remaining - ONE
+            value, right_positive = values[f, row], positive - left_positive
+            purity = left_positive**2 * reciprocal[u(left)] + right_positive**2 * reciprocal[u(total - left)]
+            # Never between equal values.
+            better = (purity > best) & (value > previous) & (left >= least) & (total - left >= least)
+            best = purity if better else best
+            threshold = previous + value if better else threshold
+            left += weights[row, 0]
+            left_positive += weights[row, 1]
+            previous = value
+    return best, threshold / 2
+
+
+@inlined
+def _partition(values: np.ndarray, feature: Any, threshold: float, rows: np.ndarray, start: int, stop: int) -> int:
+    """Move the rows that go left to the front, and return where the others begin."""
+    for i in range(start, stop):
+        row = rows[u(i)]
+        rows[u(i)], rows[u(start)] = rows[u(start)], row
+        start += values[u(feature), row] <= threshold
+    return start
+
+
+@inlined
+def _tally(rows: np.ndarray, start: int, stop: int, weights: np.ndarray) -> tuple[int, int]:
+    total = positive = 0
+    for i in range(start, stop):
+        total += weights[rows[u(i)], 0]
+        positive += weights[rows[u(i)], 1]
+    return total, positive
+
+
+@inlined
+def _load_bag(bag: np.ndarray, labels: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> int:
+    """List the drawn rows first and the out-of-bag rows last, and return the number drawn."""
+    drawn, back = 0, len(bag)
+    for row in range(len(bag)):
+        weights[row, 0], weights[row, 1] = bag[row], bag[row] * labels[row]
+        rows[drawn if bag[row] else back - 1] = row
+        drawn, back = drawn + (bag[row] > 0), back - (bag[row] == 0)
+    return drawn
+
+
+@kernel
+def grow(
+    columns: Columns, labels: np.ndarray, bags: np.ndarray, seeds: np.ndarray, tried: int, leaves: int, least: int
+) -> Trees:
+    """One tree for each row of `bags`, which counts how often each training row was drawn.
+
+    A node tries `tried` features. A tree has at most `leaves` leaves, each of at least `least` draws.
+    """
+    values, rank, row_at_rank = columns
+    features, size = values.shape
+    shape = (len(bags), 2 * min(leaves, size) - 1)
+    feature, threshold = np.zeros(shape, np.int32), np.zeros(shape)
+    left, vote = np.full(shape, LEAF, np.int32), np.zeros(shape, np.bool_)
+    rows, weights = np.empty(size, np.uint32), np.empty((size, 2), np.int32)
+    bits, reciprocal = np.zeros((size + 63) // 64, np.uint64), 1 / np.arange(bags.sum(axis=1).max() + 1.0)
+    nodes = np.empty((shape[1], 3), np.int64)
+    for tree in range(len(bags)):
+        nodes[0, 0], nodes[0, 1], nodes[0, 2] = 0, _load_bag(bags[tree], labels, rows, weights), seeds[tree]
+        node, count = 0, 1
+        while node < count:
+            start, stop, seed = nodes[node, 0], nodes[node, 1], nodes[node, 2]
+            total, positive = _tally(rows, start, stop, weights)
+            vote[tree, node] = _majority(total, positive, seed)
+            best, lots, last_lot = -1.0, _lots_of(seed), -1
+            for _ in range(tried if 0 < positive < total and count < shape[1] else 0):
+                drawn, lot = 0, len(LOTS)
+                for f in range(features):
+                    if last_lot < LOTS[lots + f] < lot:
+                        drawn, lot = f, LOTS[lots + f]
+                last_lot = lot
+                purity, cut = _best_split(
+                    values, rank, row_at_rank, drawn, rows, start, stop, weights, total, positive, least, bits, reciprocal
+                )  # fmt: skip
+                if purity > best:
+                    best, feature[tree, node], threshold[tree, node] = purity, drawn, cut
+            if best >= 0:
+                middle = _partition(values, feature[tree, node], threshold[tree, node], rows, start, stop)
+                left[tree, node] = count
+                for side in range(2):
+                    nodes[count, 0], nodes[count, 1] = (middle, stop) if side else (start, middle)
+                    nodes[count, 2] = _child_seed(seed, side)
+                    count += 1
+            node += 1
+    return Trees(feature, threshold, left, vote)
+
+
+@kernel
+def count_votes(trees: Trees, table: np.ndarray, caps: np.ndarray, voters: np.ndarray) -> np.ndarray:
+    """(cap, row) positive votes for the rows of `table`, with trees cut back to each rising cap on leaves.
+
+    `voters` is (tree, row), and says which trees vote on which rows.
+    """
+    feature, threshold, left, vote = trees
+    votes = np.zeros((len(caps), len(table)), np.int32)
+    for tree in range(len(left)):
+        for row in range(len(table)):
+            if voters[tree, row]:
+                node = u(0)
+                for cap in range(len(caps)):
+                    while 0 < left[tree, node] < 2 * caps[cap] - 1:
+                        goes_right = table[row, u(feature[tree, node])] > threshold[tree, node]
+                        node = u(left[tree, node] + goes_right)
+                    votes[cap, row] += vote[tree, node]
+    return votes
+
+
+@kernel
+def search_votes(
+    columns: Columns, labels: np.ndarray, bags: np.ndarray, seeds: np.ndarray, combinations: np.ndarray
+) -> np.ndarray:
+    """(combination, row) positive out-of-bag votes of a fully grown forest on each combination.
+
+    `combinations` is (combination, slot), padded with -1, and a node tries the square root of its
+    combination's size, which is at most 8. All combinations descend a bootstrap together and part only
+    where they choose different features, so most nodes are grown once for many forests. Trees are not
+    kept, and a branch that no out-of-bag row reaches is not grown.
+    """
+    values, rank, row_at_rank = columns
+    features, size = values.shape
+    sizes = (combinations >= 0).sum(axis=1)
+    votes = np.zeros((size, len(combinations)), np.int32)
+    rows, weights = np.empty(size, np.uint32), np.empty((size, 2), np.int32)
+    bits, reciprocal = np.zeros((size + 63) // 64, np.uint64), 1 / np.arange(bags.sum(axis=1).max() + 1.0)
+    group, choice = np.arange(len(combinations)).astype(np.uint32), np.empty(len(combinations), np.int64)
+    purity, cut, scanned_at, visit = np.empty(features), np.empty(features), np.zeros(features, np.int64), 0
+    # Waiting work: drawn rows, out-of-bag rows, combinations, seed, and the feature to split on, if any.
+    stack, stack_cut = np.empty((size * (features + 1), 8), np.int64), np.empty(size * (features + 1))
+    for tree in range(len(bags)):
+        drawn = _load_bag(bags[tree], labels, rows, weights)
+        top = _push(stack, 0, 0, drawn, drawn, size, 0, len(group), seeds[tree], LEAF)
+        while top:
+            top -= 1
+            t = u(top)
+            start, stop, out_start, out_stop = stack[t, 0], stack[t, 1], stack[t, 2], stack[t, 3]
+            first, last, seed, feature = stack[t, 4], stack[t, 5], stack[t, 6], stack[t, 7]
+            if feature != LEAF:
+                middle = _partition(values, feature, stack_cut[t], rows, start, stop)
+                out_middle = _partition(values, feature, stack_cut[t], rows, out_start, out_stop)
+                _push(stack, top, middle, stop, out_middle, out_stop, first, last, _child_seed(seed, 1), LEAF)
+                top += out_middle < out_stop
+                stop, out_stop, seed = middle, out_middle, _child_seed(seed, 0)
+            if out_start == out_stop:
+                continue
+            total, positive = _tally(rows, start, stop, weights)
+            if 0 < positive < total:
+                visit += 1
+                lots = _lots_of(seed)
+                for i in range(first, last):
+                    member = group[u(i)]
+                    one = two = len(LOTS) << 16  # The two lowest lots, each with its feature in the low bits.
+                    for slot in range(sizes[member]):
+                        f = combinations[member, u(slot)]
+                        lot = (LOTS[u(lots + f)] << 16) | f
+                        one, two = min(one, lot), min(two, max(one, lot))
+                    best, chosen = -1.0, LEAF
+                    for attempt in range(1 + (sizes[member] >= 4)):
+                        f = (two if attempt else one) & 0xFFFF
+                        if scanned_at[u(f)] != visit:
+                            scanned_at[u(f)] = visit
+                            purity[u(f)], cut[u(f)] = _best_split(
+                                values, rank, row_at_rank, f, rows, start, stop, weights, total, positive, 1, bits, reciprocal
+                            )  # fmt: skip
+                        chosen, best = (f if purity[u(f)] > best else chosen), max(best, purity[u(f)])
+                    choice[member] = chosen
+                # Those that chose the same feature go on together; those with no split stay, as a leaf.
+                unsplit = first
+                while unsplit < last:
+                    chosen, end = choice[group[u(last - 1)]], last
+                    if chosen == LEAF and unsplit == first:
+                        unsplit = _gather(group, first, last, choice, LEAF, True)
+                        continue
+                    last = _gather(group, unsplit, last, choice, chosen, False)
+                    stack_cut[u(top)] = cut[u(chosen)]
+                    top = _push(stack, top, start, stop, out_start, out_stop, last, end, seed, chosen)
+            if first < last and _majority(total, positive, seed):
+                for j in range(out_start, out_stop):
+                    for i in range(first, last):
+                        votes[rows[u(j)], group[u(i)]] += 1
+    return votes.T
+
+
+@inlined
+def _gather(group: np.ndarray, first: int, last: int, choice: np.ndarray, chosen: int, in_front: bool) -> int:
+    """Move the combinations that made one choice to the front or the back, and return the dividing line."""
+    for i in range(first, last):
+        member = group[u(i)]
+        group[u(i)], group[u(first)] = group[u(first)], member
+        first += (choice[member] == chosen) == in_front
+    return first
+
+
+@inlined
+def _push(
+    stack: np.ndarray, top: int, start: int, stop: int, out_start: int, out_stop: int,
+    first: int, last: int, seed: int, feature: int,
+) -> int:  # fmt: skip
+    t = u(top)
+    stack[t, 0], stack[t, 1], stack[t, 2], stack[t, 3] = start, stop, out_start, out_stop
+    stack[t, 4], stack[t, 5], stack[t, 6], stack[t, 7] = first, last, seed, feature
+    return top + 1

@@ -1,0 +1,1 @@
+"""One file for each stage: the only place where files meet numerics."""
