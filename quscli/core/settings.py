@@ -10,9 +10,7 @@ from quscli.core.errors import suggest
 class Settings(BaseModel):
     """Frozen, so that a task's cache key can hash it. A field's docstring is its user documentation."""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -29,7 +29,12 @@ Parameter = Literal["mu_n", "inv_alpha", "alpha", "k", "kappa", "diffuse_ratio"]
 class HomodynedK(WindowSettings):
     """Maps of the homodyned-K distribution of the envelope."""
 
-    parameters: Annotated[tuple[Parameter, ...], Field(min_length=1)] = ("mu_n", "inv_alpha", "k", "diffuse_ratio")
+    parameters: Annotated[tuple[Parameter, ...], Field(min_length=1)] = (
+        "mu_n",
+        "inv_alpha",
+        "k",
+        "diffuse_ratio",
+    )
     """The maps to make."""
     labels: Annotated[int, Field(ge=1, le=3)] = 3
     """At most this many tissues are told apart in the ROI; 1 turns labelling off."""

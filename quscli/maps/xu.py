@@ -96,7 +96,12 @@ def _inverse_table(alpha_max: float) -> tuple[np.ndarray, np.ndarray, np.ndarray
 
 @kernel
 def _look_up(
-    position: np.ndarray, x: np.ndarray, u: np.ndarray, x_nodes: np.ndarray, u_table: np.ndarray, table: np.ndarray
+    position: np.ndarray,
+    x: np.ndarray,
+    u: np.ndarray,
+    x_nodes: np.ndarray,
+    u_table: np.ndarray,
+    table: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     inv_alpha, k = np.full(len(x), np.nan, np.float32), np.full(len(x), np.nan, np.float32)
     at_boundary = np.zeros(len(x), np.bool_)

@@ -93,7 +93,9 @@ def _best_split(
 
 
 @inlined
-def _partition(values: np.ndarray, feature: Any, threshold: float, rows: np.ndarray, start: int, stop: int) -> int:
+def _partition(
+    values: np.ndarray, feature: Any, threshold: float, rows: np.ndarray, start: int, stop: int
+) -> int:
     """Move the rows that go left to the front, and return where the others begin."""
     for i in range(start, stop):
         row = rows[u(i)]
@@ -124,7 +126,13 @@ def _load_bag(bag: np.ndarray, labels: np.ndarray, rows: np.ndarray, weights: np
 
 @kernel
 def grow(
-    columns: Columns, labels: np.ndarray, bags: np.ndarray, seeds: np.ndarray, tried: int, leaves: int, least: int
+    columns: Columns,
+    labels: np.ndarray,
+    bags: np.ndarray,
+    seeds: np.ndarray,
+    tried: int,
+    leaves: int,
+    least: int,
 ) -> Trees:
     """One tree for each row of `bags`, which counts how often each training row was drawn.
 

@@ -71,7 +71,12 @@ def select(data: Dataset, settings: Combinations, seed: int, in_fold: bool) -> S
     # With a rare class hundreds tie at zero, where the AUC alone decides.
     selected |= (gmean == gmean[selected][-1]) & (gmean > 0)
     names = [tuple(data.features[i] for i in subsets[index]) for index in running]
-    ranking = {"features": ["+".join(n) for n in names], "gmean": gmean, "oob_auc": area, "selected": selected}
+    ranking = {
+        "features": ["+".join(n) for n in names],
+        "gmean": gmean,
+        "oob_auc": area,
+        "selected": selected,
+    }
     return Selection(tuple(itertools.compress(names, selected)), ranking)
 
 
@@ -79,7 +84,9 @@ def g_mean(positive: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """sqrt(sensitivity x specificity) of the majority vote, along the last axis."""
     called = scores > 0.5
     hits = called[..., positive].sum(axis=-1) * (~called[..., ~positive]).sum(axis=-1)
-    return np.sqrt(hits / (positive.sum() * (~positive).sum()))  # In whole numbers first, so that ties are exact.
+    return np.sqrt(
+        hits / (positive.sum() * (~positive).sum())
+    )  # In whole numbers first, so that ties are exact.
 
 
 SELECTOR = Selector(Combinations, select, check_size)

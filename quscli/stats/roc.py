@@ -16,7 +16,9 @@ def auc(positive: np.ndarray, scores: np.ndarray) -> np.ndarray:
 def roc_curve(positive: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Sensitivity, specificity and falling cut-offs, which lie midway between the distinct scores."""
     levels, index = np.unique(-scores, return_inverse=True)
-    found, false = (np.r_[0, np.bincount(index[rows], minlength=len(levels)).cumsum()] for rows in (positive, ~positive))
+    found, false = (
+        np.r_[0, np.bincount(index[rows], minlength=len(levels)).cumsum()] for rows in (positive, ~positive)
+    )
     cutoffs = -np.r_[levels[0] - 1, (levels[1:] + levels[:-1]) / 2, levels[-1] + 1]
     return found / found[-1], 1 - false / false[-1], cutoffs
 

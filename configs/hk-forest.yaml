@@ -1,0 +1,15 @@
+# Homodyned-K and attenuation features, combined by random forests.
+# Destrempes et al. 2022: "Quantitative ultrasound, elastography, and machine learning for assessment of
+# steatosis, inflammation, and fibrosis in chronic liver disease".
+envelope: {frames: 30}
+maps:
+  homodyned_k: {window_mm: [3, 3], step_px: [4, 1]}
+  attenuation: {local: hybrid, total: spectral_fit}
+features: {statistics: [mean, iqr], winsor: 0.01}
+select:
+  method: combinations
+  combinations: {max_features: 4, trees: 3000, keep: 10}
+train:
+  models: [forest]
+  forest: {trees: 1000, leaf_caps: [2, 4, 6, 8, 10, 12, 14, 16, 18, 20]}
+evaluate: {folds: 5, repeats: 5}

@@ -1,0 +1,82 @@
+"""Writing and reading stored results. Every stored format names its kind and its version."""
+
+import json
+import os
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+from pydantic_core import to_jsonable_python
+
+from quscli.core.errors import QusError
+
+FORMAT_VERSION = 1
+
+
+@contextmanager
+def published(path: Path) -> Iterator[Path]:
+    """Yields a draft file or folder name, which takes the place of `path` only once it is whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".draft-{uuid.uuid4().hex[:8]}-{path.name}")
+    try:
+        yield draft
+        if draft.is_dir():
+            remove(path)
+        os.replace(draft, path)  # noqa: PTH105
+    finally:
+        remove(draft)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def save_json(path: Path, kind: str, content: Mapping[str, Any]) -> None:
+    document = {"format": f"quscli {kind}", "version": FORMAT_VERSION, **content}
+    path.write_text(json.dumps(document, default=_plain, indent=1), encoding="utf-8")
+
+
+def load_json(path: Path, kind: str) -> dict[str, Any]:
+    return _checked(json.loads(path.read_bytes()), path, kind)
+
+
+def save_arrays(path: Path, kind: str, arrays: Mapping[str, np.ndarray], **description: Any) -> None:
+    """An HDF5 file with one dataset for each array, and `description` as a JSON attribute."""
+    with h5py.File(path, "w", locking=False, track_order=True) as file:
+        file.attrs.update(format=f"quscli {kind}", version=FORMAT_VERSION)
+        file.attrs["description"] = json.dumps(description, default=_plain)
+        for name, array in arrays.items():
+            file.create_dataset(name, data=array)
+
+
+def load_arrays(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The arrays and their description. Large arrays are mapped, so only the parts used are read."""
+    with h5py.File(path, "r", locking=False) as file:
+        description = json.loads(_checked(dict(file.attrs), path, kind)["description"])
+        return {name: _mapped(path, dataset) for name, dataset in file.items()}, description
+
+
+def _mapped(path: Path, dataset: h5py.Dataset) -> np.ndarray:
+    if dataset.nbytes < 1 << 20:
+        return np.asarray(dataset[()])
+    return np.asarray(np.memmap(path, dataset.dtype, "c", dataset.id.get_offset(), dataset.shape))
+
+
+def _checked(document: Any, path: Path, kind: str) -> dict[str, Any]:
+    if not isinstance(document, dict) or document.pop("format", None) != f"quscli {kind}":
+        raise QusError(f"{path} is not a quscli {kind} file.")
+    if (version := document.pop("version", None)) != FORMAT_VERSION:
+        raise QusError(f"{path} has format version {version}, which needs a newer quscli.")
+    return document
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else to_jsonable_python(value)

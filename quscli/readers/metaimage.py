@@ -1,0 +1,62 @@
+"""MetaImage (`.mha`, or `.mhd` with its data file): a text header, and an array whose first axis runs fastest."""
+
+import math
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from quscli.core.acquisition import TOLERANCE, Acquisition
+from quscli.core.errors import ScanError
+from quscli.readers.recording import Reader, Recording
+
+HEADER_BYTES = 1 << 22
+DTYPES = {
+    "MET_CHAR": "i1", "MET_UCHAR": "u1", "MET_SHORT": "i2", "MET_USHORT": "u2",
+    "MET_INT": "i4", "MET_UINT": "u4", "MET_FLOAT": "f4", "MET_DOUBLE": "f8",
+}  # fmt: skip
+
+
+def read(path: Path, stated: Acquisition) -> Recording:
+    """The axes are in the order of `DimSize`, and the study's `axes` names them."""
+    header, offset = _header(path)
+    shape = [int(length) for length in header["DimSize"].split()]
+    swapped = header.get("BinaryDataByteOrderMSB", header.get("ElementByteOrderMSB", "")).lower() == "true"
+    dtype = np.dtype((">" if swapped else "<") + DTYPES[header["ElementType"]])
+    size = math.prod(shape) * dtype.itemsize
+    source, offset = (path, offset) if header["ElementDataFile"] == "LOCAL" else (companions(path)[0], 0)
+    content = np.fromfile(source, np.uint8, offset=offset).data
+    if header.get("CompressedData", "").lower() == "true":
+        content = memoryview(zlib.decompressobj().decompress(content, size + 1))
+    if len(content) != size:
+        raise ScanError(f"the header promises {size:,} bytes of samples, but {len(content):,} are there.")
+    return Recording(np.frombuffer(content, dtype).reshape(shape, order="F"), _spacings(header, stated))
+
+
+def companions(path: Path) -> list[Path]:
+    name = _header(path)[0].get("ElementDataFile", "LOCAL")
+    return [] if name == "LOCAL" else [path.parent / name]
+
+
+def _header(path: Path) -> tuple[dict[str, str], int]:
+    header = {}
+    with path.open("rb") as file:
+        while "ElementDataFile" not in header and (line := file.readline(HEADER_BYTES - file.tell())):
+            key, _, value = line.decode("latin-1").partition("=")
+            header[key.strip()] = value.strip()
+        return header, file.tell()
+
+
+def _spacings(header: dict[str, str], stated: Acquisition) -> Acquisition:
+    """A spacing of exactly 1 is a placeholder. A fan's line spacing is not a length."""
+    given = zip(stated.axes or (), map(float, header.get("ElementSpacing", "").split()), strict=False)
+    spacing = {axis: mm for axis, mm in given if mm != 1}
+    sampling = stated.sound_speed_mm_us / (2 * spacing["sample"]) if "sample" in spacing else None
+    if sampling and stated.sampling_mhz and math.isclose(sampling, stated.sampling_mhz, rel_tol=TOLERANCE):
+        sampling = None  # The header's rate is derived and rounded; the study's is exact.
+    return Acquisition(
+        sampling_mhz=sampling, line_spacing_mm=None if stated.radius_mm else spacing.get("line")
+    )
+
+
+READER = Reader((".mha", ".mhd"), read, companions)

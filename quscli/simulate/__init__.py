@@ -1,0 +1,54 @@
+"""Simulated cohorts whose true values are known. Each preset's is one file and one line below."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import yaml
+from joblib import Parallel, delayed
+from scipy.io import savemat
+from tqdm import tqdm
+
+from quscli.core.errors import InputError, suggest
+from quscli.core.seeds import derive_seed
+from quscli.simulate import hk_forest
+from quscli.simulate.design import Design
+
+DESIGNS: dict[str, Callable[[int | None, str, np.random.Generator], Design]] = {
+    "hk-forest": hk_forest.design,
+}
+
+
+def write_cohort(
+    folder: Path, preset: str, patients: int | None, size: str, seed: int, workers: int | None
+) -> None:
+    if preset not in DESIGNS:
+        raise InputError(f"There is no preset '{preset}'. {suggest(preset, DESIGNS)}")
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder} is not empty. Choose a new folder.")
+    design = DESIGNS[preset](patients, size, np.random.default_rng(derive_seed(seed, "cohort")))
+    calls = (
+        delayed(_record)(folder / name, make, derive_seed(seed, name))
+        for name, make in design.recordings.items()
+    )
+    done = Parallel(workers or -1, return_as="generator_unordered")(calls)
+    list(tqdm(done, "simulate", len(design.recordings), leave=False, disable=None))
+    for name, table in design.tables.items():
+        table.to_csv(folder / name, index=False)
+    ingest = {"scans": "scans.csv", "patients": "patients.csv", **design.study["ingest"]}
+    ingest["acquisition"] |= {"variable": "rf", "axes": ["sample", "line", "frame"]}
+    study = {
+        "preset": preset,
+        "output": "results",
+        "seed": seed,
+        "simulated": True,
+        **design.study,
+        "ingest": ingest,
+    }
+    text = yaml.safe_dump(study, sort_keys=False, default_flow_style=None)
+    (folder / "study.yaml").write_text(f"# A simulated cohort. Its true values are in truth.csv.\n{text}")
+
+
+def _record(path: Path, make: Callable[[np.random.Generator], np.ndarray], seed: int) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    savemat(path, {"rf": make(np.random.default_rng(seed)).T})

@@ -1,0 +1,75 @@
+"""A simulated cohort with the grade proportions and the trends of Destrempes 2022.
+
+Fat raises attenuation and k. Fibrosis, and less so inflammation, raise stiffness and lower alpha. The
+sizes of these effects are invented, so an AUC on this cohort says nothing about real patients.
+"""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from quscli.simulate.design import Design, graded
+from quscli.simulate.rf import Probe, Tissue, homodyned_k, simulate_rf
+
+PATIENTS = 82
+STEATOSIS, INFLAMMATION, FIBROSIS = (29, 22, 15, 16), (8, 39, 27, 8), (12, 13, 18, 13, 26)
+PHANTOM_ATTENUATION = 0.5
+# Frames, lines and samples; then the ROI.
+SIZES = {
+    "tiny": ((1, 48, 1280), {"depth_mm": [22, 46], "lines": [2, 46]}),
+    "small": ((6, 112, 1792), {"depth_mm": [32, 62], "lines": [8, 104]}),
+    "clinical": ((30, 256, 4096), {"depth_mm": [40, 70], "lines": [58, 198]}),
+}
+
+
+def design(patients: int | None, size: str, random: np.random.Generator) -> Design:
+    count, (shape, roi), probe = patients or PATIENTS, SIZES[size], Probe()
+
+    def spread(sd: float) -> np.ndarray:
+        return random.normal(0, sd, count)
+
+    names, scarring = [f"p{number:03}" for number in range(1, count + 1)], spread(1)
+    fat, fibrosis = graded(STEATOSIS, spread(1)), graded(FIBROSIS, scarring)
+    inflammation = graded(INFLAMMATION, scarring + spread(1.2))
+    pswe = np.exp(0.2 + 0.11 * fibrosis + 0.05 * inflammation + spread(0.2)).round(2)
+    truth = pd.DataFrame(
+        {
+            "patient": names,
+            "alpha": (3 + np.exp(2.0 - 0.35 * fibrosis + spread(0.6))).round(2),
+            "k": (0.5 + 0.15 * fat + spread(0.15)).clip(0).round(2),
+            "acs_local": (0.45 + 0.18 * fat + spread(0.07)).clip(0.25).round(3),
+            "wall_mm": random.uniform(10, 20, count).round(1),
+            "wall_attenuation": random.uniform(0.7, 1.1, count).round(2),
+        }
+    )
+    tissues = [
+        Tissue(row.acs_local, homodyned_k(row.alpha, row.k), row.wall_mm, row.wall_attenuation)
+        for row in truth.itertuples()
+    ]
+    depth = np.mean(roi["depth_mm"])
+    truth["acs_total"] = [round(10 * tissue.loss_db_mhz(depth) / depth, 3) for tissue in tissues]
+
+    files = [f"scans/{name}.mat" for name in names]
+    recordings = {
+        file: partial(simulate_rf, probe, tissue, shape) for file, tissue in zip(files, tissues, strict=True)
+    }
+    phantom_shape = (min(30, 8 * shape[0]), *shape[1:])
+    recordings["scans/phantom.mat"] = partial(simulate_rf, probe, Tissue(PHANTOM_ATTENUATION), phantom_shape)
+    labels = {"steatosis": fat, "inflammation": inflammation, "fibrosis": fibrosis}
+    study = {
+        "ingest": {
+            "acquisition": probe.acquisition(),
+            "roi": roi,
+            "phantom": {"file": "scans/phantom.mat", "attenuation_db_cm_mhz": PHANTOM_ATTENUATION},
+        },
+        "features": {"covariates": ["pswe"]},
+        "select": {"targets": list(labels)},
+        "evaluate": {"baselines": ["pswe"]},
+    }
+    tables = {
+        "scans.csv": pd.DataFrame({"patient": names, "file": files}),
+        "patients.csv": pd.DataFrame({"patient": names, **labels, "pswe": pswe}),
+        "truth.csv": truth,
+    }
+    return Design(study, tables, dict(recordings))

@@ -1,0 +1,104 @@
+"""ingest: converts each scan to one layout with units, and its ROI to a mask on that scan."""
+
+from pathlib import Path
+
+from quscli.artifacts.files import save_arrays, save_json
+from quscli.artifacts.signals import load_scan, save_scan
+from quscli.core.acquisition import SHARED_WITH_PHANTOM, Acquisition
+from quscli.core.errors import InputError, ScanError
+from quscli.engine.digests import value_digest
+from quscli.engine.job import Job
+from quscli.readers import READERS, read_scan
+from quscli.readers.rois import Box, box_mask, read_mask
+from quscli.stages.cohort import ScanEntry
+from quscli.stages.run import Run
+
+
+def update(run: Run) -> None:
+    run.update_scans(_jobs)
+
+
+def check(run: Run) -> None:
+    """Refuse a study that would write among its inputs, or put one scan on both sides of a fold."""
+    settings, scans = run.study.ingest, run.cohort.scans
+    if (phantom := settings.phantom) and phantom.file and not phantom.file.is_file():
+        raise InputError(f"ingest.phantom.file: there is no file {phantom.file}.")
+    if not phantom and any(scan.phantom for scan in scans):
+        raise InputError("The scan table names phantoms. Give ingest.phantom.attenuation_db_cm_mhz too.")
+    inputs = {settings.scans, settings.patients, *(p for s in scans for p in (s.file, s.roi, s.phantom))}
+    for folder in {path.parent for path in inputs if path}:
+        if folder.resolve().is_relative_to(run.study.output):
+            raise InputError(
+                f"output: {run.study.output} holds the study's inputs. Choose a folder of its own."
+            )
+    owners: dict[tuple[str, ...], ScanEntry] = {}
+    for scan in scans:
+        content = tuple(map(run.runner.ledger.digest, with_companions(scan.file)))
+        first = owners.setdefault((*content, scan.acquisition.variable or ""), scan)
+        if first.patient != scan.patient and scan.file.stat().st_size:
+            raise InputError(
+                f"{settings.scans}: {first.file.name} of patient {first.patient} and {scan.file.name} of patient "
+                f"{scan.patient} are the same scan, which would leak across folds. Remove one."
+            )
+
+
+def scan_job(run: Run, scan: ScanEntry) -> Job:
+    arguments = {"files": with_companions(scan.file), "acquisition": scan.acquisition}
+    return Job("ingest", run.path("ingest", scan.name, "scan.h5"), _convert, arguments)
+
+
+def roi_job(run: Run, scan: ScanEntry) -> Job:
+    roi = with_companions(scan.roi) if scan.roi else run.study.ingest.roi
+    return Job(
+        "ingest",
+        run.path("ingest", scan.name, "roi.h5"),
+        _draw_roi,
+        {"scan": scan_job(run, scan), "roi": roi},
+    )
+
+
+def phantom_job(run: Run, scan: ScanEntry) -> Job:
+    """The same job for all scans that share a phantom."""
+    settings = run.study.ingest
+    assert scan.phantom and settings.phantom
+    # The study's own phantom has the study's acquisition; one named in a scan's row has that row's.
+    base = settings.acquisition if scan.phantom == settings.phantom.file else scan.acquisition
+    acquisition = base.model_copy(update=settings.phantom.acquisition.model_dump(exclude_none=True))
+    files = with_companions(scan.phantom)
+    identity = value_digest([[run.runner.ledger.digest(file) for file in files], acquisition])[:12]
+    path = run.study.output / "phantoms" / identity / "scan.h5"
+    return Job("ingest", path, _convert, {"files": files, "acquisition": acquisition})
+
+
+def match_job(run: Run, scan: ScanEntry) -> Job:
+    arguments = {"scan": scan_job(run, scan), "phantom": phantom_job(run, scan)}
+    return Job("ingest", run.path("ingest", scan.name, "phantom.json"), _match_phantom, arguments)
+
+
+def with_companions(file: Path) -> list[Path]:
+    readers = (reader for reader in READERS if file.name.lower().endswith(reader.suffixes))
+    return [file, *(path for reader in readers for path in reader.companions(file) if path.is_file())]
+
+
+def _jobs(run: Run, scan: ScanEntry) -> list[Job]:
+    return [scan_job(run, scan), roi_job(run, scan), *([match_job(run, scan)] if scan.phantom else [])]
+
+
+def _convert(path: Path, files: list[Path], acquisition: Acquisition) -> None:
+    save_scan(path, read_scan(files[0], acquisition))
+
+
+def _draw_roi(path: Path, scan: Path, roi: list[Path] | Box | None) -> None:
+    if roi is None:
+        raise ScanError("the scan has no ROI. Name a file in the scan table's roi column, or set ingest.roi.")
+    mask = box_mask(roi, load_scan(scan)) if isinstance(roi, Box) else read_mask(roi[0], load_scan(scan))
+    save_arrays(path, "roi", {"mask": mask}, axes=("line", "sample"))
+
+
+def _match_phantom(path: Path, scan: Path, phantom: Path) -> None:
+    ours, theirs = load_scan(scan).acquisition, load_scan(phantom).acquisition
+    for key, value, other in ours.differences(theirs, (*SHARED_WITH_PHANTOM, "sound_speed_mm_us")):
+        raise ScanError(
+            f"{key} is {value} in the scan but {other} in its phantom. Use a phantom scanned alike."
+        )
+    save_json(path, "phantom match", {key: getattr(ours, key) for key in SHARED_WITH_PHANTOM})

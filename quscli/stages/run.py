@@ -1,0 +1,53 @@
+"""One run of one study: what the stages share."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from quscli.artifacts.names import safe_name
+from quscli.artifacts.tables import save_table
+from quscli.config.sections import Study
+from quscli.core.errors import ScanError
+from quscli.engine.job import Job
+from quscli.engine.runner import Failure, Runner
+from quscli.stages.cohort import Cohort, ScanEntry
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(eq=False)
+class Run:
+    study: Study
+    cohort: Cohort
+    runner: Runner
+    failures: dict[ScanEntry, Failure] = field(default_factory=dict)
+    feature_table: pd.DataFrame | None = None
+
+    def path(self, stage: str, owner: str, name: str = "") -> Path:
+        """Where a stage keeps a result for one scan or task."""
+        return self.study.output / stage / safe_name(owner) / name
+
+    def update_scans(self, jobs_of: Callable[["Run", ScanEntry], list[Job]]) -> list[ScanEntry]:
+        """Bring each scan's jobs up to date, note those that fail, and return the others."""
+        jobs = {scan: jobs_of(self, scan) for scan in self.cohort.scans if scan not in self.failures}
+        self.runner.update(job for own in jobs.values() for job in own)
+        for scan, own in jobs.items():
+            if failure := next(filter(None, map(self.runner.failure, own)), None):
+                self.failures[scan] = failure
+                log.warning("scan %s failed in %s: %s", scan.name, failure.stage, failure.message)
+        rows = [(scan.patient, scan.name, f.stage, f.message) for scan, f in self.failures.items()]
+        save_table(
+            self.study.output / "failures.csv",
+            pd.DataFrame(rows, columns=["patient", "scan", "stage", "message"]),
+        )
+        return [scan for scan in jobs if scan not in self.failures]
+
+    def require_all_scans(self) -> None:
+        if self.failures:
+            raise ScanError(
+                f"{len(self.failures)} of {len(self.cohort.scans)} scans failed; see "
+                f"{self.study.output / 'failures.csv'}. Mend them, or list their patients in ingest.exclude."
+            )
