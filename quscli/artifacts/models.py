@@ -27,7 +27,5 @@ def load_models(folder: Path) -> dict[str, Classifier]:
     for name, stored in load_json(folder / "model.json", "model")["models"].items():
         model = MODELS[name](MODELS[name].Settings(**stored["settings"]), seed=0)
         model.restore(load_arrays(folder / f"{name}.h5", "model arrays")[0])
-        classifiers[name] = Classifier(
-            model, tuple(stored["features"]), tuple(stored["fill"]), stored["cutoff"]
-        )
+        classifiers[name] = Classifier(model, tuple(stored["features"]), tuple(stored["fill"]), stored["cutoff"])
     return classifiers

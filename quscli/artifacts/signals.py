@@ -12,9 +12,7 @@ CENTRES = ("centre_lines", "centre_samples")
 
 
 def save_scan(path: Path, scan: Scan) -> None:
-    save_arrays(
-        path, "scan", {"rf": scan.rf, "gain_db": scan.gain_db}, axes=AXES, acquisition=scan.acquisition
-    )
+    save_arrays(path, "scan", {"rf": scan.rf, "gain_db": scan.gain_db}, axes=AXES, acquisition=scan.acquisition)
 
 
 def load_scan(path: Path) -> Scan:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from quscli.config.sections import STAGES, Study
+from quscli.config.study import STAGES, Study
 from quscli.config.yaml_text import read_yaml
 from quscli.core.errors import InputError, suggest
 
@@ -36,22 +36,17 @@ def load_study(path: Path) -> Study:
             content[stage] = read_yaml(sources[stage])
             content[stage].pop("study", None)
     if stage_file and not any(stage_file.samefile(source) for source in sources.values()):
-        raise InputError(
-            f"{path} does not use {stage_file.name}. Name it there, as in `select: {stage_file.name}`."
-        )
+        raise InputError(f"{path} does not use {stage_file.name}. Name it there, as in `select: {stage_file.name}`.")
     if (preset := str(content.get("preset") or "")) not in presets():
         raise InputError(f"{path}: preset: '{preset}' is not a preset. {suggest(preset, presets())}")
     try:
         study = Study.model_validate(overridden(read_preset(preset), content))
     except ValidationError as error:
         problems = (
-            f"{sources.get(str(e['loc'][0]), path) if e['loc'] else path}: {explain(e)}"
-            for e in distinct(error)
+            f"{sources.get(str(e['loc'][0]), path) if e['loc'] else path}: {explain(e)}" for e in distinct(error)
         )
         raise InputError("\n".join(problems)) from error
-    return study.model_copy(
-        update={key: _rooted(getattr(study, key), sources[key].parent) for key in sources}
-    )
+    return study.model_copy(update={key: _rooted(getattr(study, key), sources[key].parent) for key in sources})
 
 
 def overridden(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:

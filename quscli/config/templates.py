@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from quscli.config.load import read_preset
-from quscli.config.sections import STAGES, Study
+from quscli.config.study import STAGES, Study
 from quscli.core.errors import InputError
 from quscli.core.settings import Settings
 

@@ -98,9 +98,7 @@ class Acquisition(Settings):
                     f"{spacing:.4g}. Give the first for a linear probe, or the other two for a convex one."
                 )
         sample_spacing = self.sound_speed_mm_us / (2 * self.require("sampling_mhz"))
-        return Geometry(
-            lines, samples, sample_spacing, spacing, self.require("start_depth_mm"), self.radius_mm
-        )
+        return Geometry(lines, samples, sample_spacing, spacing, self.require("start_depth_mm"), self.radius_mm)
 
 
 def _agree(a: Any, b: Any) -> bool:

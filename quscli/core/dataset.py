@@ -16,9 +16,7 @@ class Dataset:
     """For each row, its patient. A patient's rows stay together in every fold and bootstrap."""
 
     def rows(self, which: np.ndarray) -> "Dataset":
-        return replace(
-            self, values=self.values[which], positive=self.positive[which], patients=self.patients[which]
-        )
+        return replace(self, values=self.values[which], positive=self.positive[which], patients=self.patients[which])
 
     def columns(self, names: tuple[str, ...]) -> "Dataset":
         return replace(self, values=self.values[:, [self.features.index(n) for n in names]], features=names)

@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from quscli.core.errors import suggest
+
+one_or_many = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
 class Settings(BaseModel):

@@ -58,9 +58,7 @@ def window_sums(planes: np.ndarray, labels: np.ndarray, grid: Grid) -> np.ndarra
 
 
 @kernel
-def _add_line(
-    columns: np.ndarray, planes: np.ndarray, labels: np.ndarray, line: int, label: int, sign: float
-) -> None:
+def _add_line(columns: np.ndarray, planes: np.ndarray, labels: np.ndarray, line: int, label: int, sign: float) -> None:
     for sample in range(labels.shape[1]):
         columns[0, sample] += sign if labels[line, sample] == label else 0.0
     for plane in range(len(planes)):

@@ -33,9 +33,7 @@ def value_digest(value: Any) -> str:
 @cache
 def code_digest() -> str:
     """Of all the source, so that no result outlives the code that made it."""
-    sources = sorted(
-        path for path in Path(quscli.__file__).parent.rglob("*") if path.suffix in (".py", ".html")
-    )
+    sources = sorted(path for path in Path(quscli.__file__).parent.rglob("*") if path.suffix in (".py", ".html"))
     return xxhash.xxh3_128_hexdigest(b"".join(path.read_bytes() for path in sources))
 
 

@@ -36,9 +36,7 @@ class Ledger:
         """A hash of each thing on which the job's result depends. Paths are not among them."""
         if job.path not in self._ingredients:
             hashes = {name: value_digest(self._identity(value)) for name, value in job.arguments.items()}
-            self._ingredients[job.path] = hashes | {
-                "code": value_digest([code_digest(), job.function.__name__])
-            }
+            self._ingredients[job.path] = hashes | {"code": value_digest([code_digest(), job.function.__name__])}
         return self._ingredients[job.path]
 
     def record_path(self, job: Job) -> Path:
@@ -78,8 +76,6 @@ def write_record(record: Path, result: Path, ingredients: dict[str, str]) -> Non
 
 
 def _read(path: Path, kind: str) -> dict[str, Any]:
-    with suppress(
-        FileNotFoundError, ValueError, QusError
-    ):  # A lost record only costs the work it vouched for.
+    with suppress(FileNotFoundError, ValueError, QusError):  # A lost record only costs the work it vouched for.
         return load_json(path, kind)
     return {}

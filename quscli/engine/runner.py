@@ -80,9 +80,7 @@ class Runner:
             )
             for job in ready
         )
-        parallel = Parallel(
-            self.workers if len(ready) > 1 else 1, return_as="generator_unordered", max_nbytes=None
-        )
+        parallel = Parallel(self.workers if len(ready) > 1 else 1, return_as="generator_unordered", max_nbytes=None)
         for path, message in tqdm(parallel(calls), stage, len(ready), leave=False, disable=None):
             self._outcomes[path] = Failure(stage, message) if message else None
             self.computed.append(path)

@@ -46,9 +46,7 @@ def frame_features(values: Mapping[str, np.ndarray], settings: Summaries) -> dic
             features[name] = frames
         else:
             table = np.array([_summarise(frame, settings) for frame in frames]).T
-            features |= {
-                f"{name}_{statistic}": row for statistic, row in zip(settings.statistics, table, strict=True)
-            }
+            features |= {f"{name}_{statistic}": row for statistic, row in zip(settings.statistics, table, strict=True)}
     return features
 
 

@@ -56,9 +56,7 @@ def spectral_ratio(region: Region, settings: SpectralSettings, calibration: Arra
     """The ROI's spectra over the phantom's, in blocks at the same depths, within the usable band."""
     scan, reference = region.scan, calibration["power"]
     hop = reference.shape[1] - 1
-    origin = round(
-        (calibration["start_depth_mm"] - scan.geometry.start_depth_mm) / scan.geometry.sample_spacing_mm
-    )
+    origin = round((calibration["start_depth_mm"] - scan.geometry.start_depth_mm) / scan.geometry.sample_spacing_mm)
     starts = origin + hop * np.arange(len(reference))
     power = np.full((len(region.envelope), *reference.shape), np.nan)
     for frame, envelope in enumerate(region.envelope):
@@ -86,9 +84,7 @@ def spectral_ratio(region: Region, settings: SpectralSettings, calibration: Arra
     if settings.band_mhz:
         band = slice(*np.searchsorted(frequency, settings.band_mhz))
         if len(frequency[band]) < LEAST_BINS or band.start == 0:
-            raise ScanError(
-                f"band_mhz must lie above 0 and span {LEAST_BINS * frequency[1]:.2g} MHz. Widen it."
-            )
+            raise ScanError(f"band_mhz must lie above 0 and span {LEAST_BINS * frequency[1]:.2g} MHz. Widen it.")
     else:
         band = usable_band(np.nanmean(power, axis=0), reference)
     depth_cm = scan.geometry.depth_at(starts[used] + hop - 0.5) / 10

@@ -88,8 +88,7 @@ def _inverse_table(alpha_max: float) -> tuple[np.ndarray, np.ndarray, np.ndarray
     rows = -1 / np.minimum(alpha, greatest[:, None])
     u_at_x = np.where(beyond, _k_limit_u(greatest)[:, None], u_at_x)
     u_table, k2_table = (
-        np.array([np.interp(-1 / nodes[i], rows[i], table[i]) for i in range(X_NODES)])
-        for table in (u_at_x, k2_at_x)
+        np.array([np.interp(-1 / nodes[i], rows[i], table[i]) for i in range(X_NODES)]) for table in (u_at_x, k2_at_x)
     )
     return log_x, u_table, np.stack([1 / nodes, k2_table], axis=-1)
 

@@ -16,9 +16,7 @@ class ForestSettings(Settings):
 
     trees: Annotated[int, Field(ge=10, le=100_000)] = 1000
     """The number of trees."""
-    leaf_caps: Annotated[tuple[Annotated[int, Field(ge=2)], ...], Field(min_length=1)] = tuple(
-        range(2, 21, 2)
-    )
+    leaf_caps: Annotated[tuple[Annotated[int, Field(ge=2)], ...], Field(min_length=1)] = tuple(range(2, 21, 2))
     """The limits on a tree's leaves to choose from."""
 
 

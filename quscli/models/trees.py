@@ -93,9 +93,7 @@ def _best_split(
 
 
 @inlined
-def _partition(
-    values: np.ndarray, feature: Any, threshold: float, rows: np.ndarray, start: int, stop: int
-) -> int:
+def _partition(values: np.ndarray, feature: Any, threshold: float, rows: np.ndarray, start: int, stop: int) -> int:
     """Move the rows that go left to the front, and return where the others begin."""
     for i in range(start, stop):
         row = rows[u(i)]
@@ -161,7 +159,8 @@ def grow(
                         drawn, lot = f, LOTS[lots + f]
                 last_lot = lot
                 purity, cut = _best_split(
-                    values, rank, row_at_rank, drawn, rows, start, stop, weights, total, positive, least, bits, reciprocal
+                    values, rank, row_at_rank, drawn, rows, start, stop,
+                    weights, total, positive, least, bits, reciprocal,
                 )  # fmt: skip
                 if purity > best:
                     best, feature[tree, node], threshold[tree, node] = purity, drawn, cut
@@ -250,7 +249,8 @@ def search_votes(
                         if scanned_at[u(f)] != visit:
                             scanned_at[u(f)] = visit
                             purity[u(f)], cut[u(f)] = _best_split(
-                                values, rank, row_at_rank, f, rows, start, stop, weights, total, positive, 1, bits, reciprocal
+                                values, rank, row_at_rank, f, rows, start, stop,
+                                weights, total, positive, 1, bits, reciprocal,
                             )  # fmt: skip
                         chosen, best = (f if purity[u(f)] > best else chosen), max(best, purity[u(f)])
                     choice[member] = chosen

@@ -52,6 +52,4 @@ def reading(path: Path) -> Iterator[None]:
         BadZipFile,
         MatReadError,
     ) as error:
-        raise ScanError(
-            f"{path.name}: damaged, or not what its name says ({error}). Export it again."
-        ) from error
+        raise ScanError(f"{path.name}: damaged, or not what its name says ({error}). Export it again.") from error

@@ -54,9 +54,7 @@ def _spacings(header: dict[str, str], stated: Acquisition) -> Acquisition:
     sampling = stated.sound_speed_mm_us / (2 * spacing["sample"]) if "sample" in spacing else None
     if sampling and stated.sampling_mhz and math.isclose(sampling, stated.sampling_mhz, rel_tol=TOLERANCE):
         sampling = None  # The header's rate is derived and rounded; the study's is exact.
-    return Acquisition(
-        sampling_mhz=sampling, line_spacing_mm=None if stated.radius_mm else spacing.get("line")
-    )
+    return Acquisition(sampling_mhz=sampling, line_spacing_mm=None if stated.radius_mm else spacing.get("line"))
 
 
 READER = Reader((".mha", ".mhd"), read, companions)

@@ -51,9 +51,7 @@ def to_scan(recording: Recording, stated: Acquisition) -> Scan:
     if not frames or lines < 2 or samples < 64:
         raise ScanError(f"axes gives {frames} frames of {lines} lines of {samples} samples. Correct axes.")
     if rf.dtype.kind == "f" and not all(np.isfinite(frame).all() for frame in rf):
-        raise ScanError(
-            "the RF holds NaN or infinite values. Set the samples that were not recorded to zero."
-        )
+        raise ScanError("the RF holds NaN or infinite values. Set the samples that were not recorded to zero.")
     depths, tgc = acquisition.geometry(lines, samples).depths_mm, acquisition.require("tgc")
     gain_db = np.zeros(samples) if tgc == "none" else np.interp(depths, *np.transpose(tgc))
     rf = np.ascontiguousarray(rf, np.float32 if rf.dtype == np.float16 else rf.dtype.newbyteorder("="))

@@ -31,12 +31,7 @@ def box_mask(box: Box, scan: Scan) -> np.ndarray:
     geometry = scan.geometry
     depths, (top, bottom), (first, stop) = geometry.depths_mm, box.depth_mm, box.lines or (0, geometry.lines)
     slack = geometry.sample_spacing_mm
-    if (
-        top < depths[0] - slack
-        or bottom > depths[-1] + slack
-        or stop > geometry.lines
-        or bottom - top < slack
-    ):
+    if top < depths[0] - slack or bottom > depths[-1] + slack or stop > geometry.lines or bottom - top < slack:
         raise ScanError(
             f"ingest.roi ({top:g} to {bottom:g} mm, lines {first} to {stop}) does not fit the scan "
             f"({depths[0]:.1f} to {depths[-1]:.1f} mm, {geometry.lines} lines). Correct it, or check axes."

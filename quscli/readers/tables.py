@@ -53,14 +53,10 @@ def read_table(path: Path) -> Table:
     header = [cell.strip().lower() for cell in rows[0]] if rows else []
     if len(set(header)) < len(header):
         raise InputError(f"{path} has two columns of one name. Rename one.")
-    body = {
-        number: [c.strip() for c in row] for number, row in enumerate(rows[1:], 2) if "".join(row).strip()
-    }
+    body = {number: [c.strip() for c in row] for number, row in enumerate(rows[1:], 2) if "".join(row).strip()}
     for number, row in body.items():
         if len(row) != len(header):
-            raise InputError(
-                f"{path}, row {number}: {len(row)} cells under {len(header)} columns. Mend the row."
-            )
+            raise InputError(f"{path}, row {number}: {len(row)} cells under {len(header)} columns. Mend the row.")
     table = Table(path, pd.DataFrame(list(body.values()), list(body), header, dtype=str))
     for row in table.cells.index[table.text("patient") == ""]:
         raise table.error(row, "patient", "is empty. Name the patient, or remove the row.")

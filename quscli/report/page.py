@@ -20,9 +20,7 @@ def render(
     pictures: dict[str, Path],
     about: dict,
 ) -> str:
-    templates = Environment(
-        loader=PackageLoader("quscli.report", ""), autoescape=True, undefined=StrictUndefined
-    )
+    templates = Environment(loader=PackageLoader("quscli.report", ""), autoescape=True, undefined=StrictUndefined)
     return templates.get_template("page.html").render(
         version=__version__,
         rows=summary.astype(object).where(summary.notna(), None).to_dict("records"),

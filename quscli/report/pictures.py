@@ -20,9 +20,7 @@ def scan_picture(region: Region, all_maps: list[Maps]) -> Image.Image:
     """Of the first frame. The maps' panels are enlarged to the ROI's surroundings."""
     geometry, (lines, samples) = region.scan.geometry, region.box(0)
     whole = Canvas.covering(geometry, SIDE)
-    x, z = geometry.to_mm(
-        np.arange(lines.start, lines.stop)[:, None], np.array([samples.start, samples.stop])
-    )
+    x, z = geometry.to_mm(np.arange(lines.start, lines.stop)[:, None], np.array([samples.start, samples.stop]))
     pixel = 1.15 * float(max(np.ptp(x), np.ptp(z))) / SIDE
     left, top = ((along.min() + along.max() - pixel * SIDE) / 2 for along in (x, z))
     close = Canvas(left, top, pixel, SIDE, SIDE)

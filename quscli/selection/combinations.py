@@ -84,9 +84,7 @@ def g_mean(positive: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """sqrt(sensitivity x specificity) of the majority vote, along the last axis."""
     called = scores > 0.5
     hits = called[..., positive].sum(axis=-1) * (~called[..., ~positive]).sum(axis=-1)
-    return np.sqrt(
-        hits / (positive.sum() * (~positive).sum())
-    )  # In whole numbers first, so that ties are exact.
+    return np.sqrt(hits / (positive.sum() * (~positive).sum()))  # In whole numbers first, so that ties are exact.
 
 
 SELECTOR = Selector(Combinations, select, check_size)

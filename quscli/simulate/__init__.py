@@ -19,18 +19,13 @@ DESIGNS: dict[str, Callable[[int | None, str, np.random.Generator], Design]] = {
 }
 
 
-def write_cohort(
-    folder: Path, preset: str, patients: int | None, size: str, seed: int, workers: int | None
-) -> None:
+def write_cohort(folder: Path, preset: str, patients: int | None, size: str, seed: int, workers: int | None) -> None:
     if preset not in DESIGNS:
         raise InputError(f"There is no preset '{preset}'. {suggest(preset, DESIGNS)}")
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Choose a new folder.")
     design = DESIGNS[preset](patients, size, np.random.default_rng(derive_seed(seed, "cohort")))
-    calls = (
-        delayed(_record)(folder / name, make, derive_seed(seed, name))
-        for name, make in design.recordings.items()
-    )
+    calls = (delayed(_record)(folder / name, make, derive_seed(seed, name)) for name, make in design.recordings.items())
     done = Parallel(workers or -1, return_as="generator_unordered")(calls)
     list(tqdm(done, "simulate", len(design.recordings), leave=False, disable=None))
     for name, table in design.tables.items():

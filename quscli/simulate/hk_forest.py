@@ -51,9 +51,7 @@ def design(patients: int | None, size: str, random: np.random.Generator) -> Desi
     truth["acs_total"] = [round(10 * tissue.loss_db_mhz(depth) / depth, 3) for tissue in tissues]
 
     files = [f"scans/{name}.mat" for name in names]
-    recordings = {
-        file: partial(simulate_rf, probe, tissue, shape) for file, tissue in zip(files, tissues, strict=True)
-    }
+    recordings = {file: partial(simulate_rf, probe, tissue, shape) for file, tissue in zip(files, tissues, strict=True)}
     phantom_shape = (min(30, 8 * shape[0]), *shape[1:])
     recordings["scans/phantom.mat"] = partial(simulate_rf, probe, Tissue(PHANTOM_ATTENUATION), phantom_shape)
     labels = {"steatosis": fat, "inflammation": inflammation, "fibrosis": fibrosis}

@@ -85,9 +85,7 @@ def homodyned_k(alpha: float, k: float) -> Envelope:
     return draw
 
 
-def simulate_rf(
-    probe: Probe, tissue: Tissue, shape: tuple[int, int, int], random: np.random.Generator
-) -> np.ndarray:
+def simulate_rf(probe: Probe, tissue: Tissue, shape: tuple[int, int, int], random: np.random.Generator) -> np.ndarray:
     """int16 (frame, line, sample) as a scanner records it, with gain, noise and an offset. Frames are independent."""
     frames, lines, samples = shape
     depth = probe.depths_mm(samples)
@@ -98,9 +96,7 @@ def simulate_rf(
     if tissue.envelope:
         draws = np.sort(tissue.envelope(random, 8 * QUANTILES))
         quantiles = (draws[4::8] / np.sqrt(np.mean(draws**2))).astype(np.float32)
-    beam = ndimage.gaussian_filter1d(np.eye(lines + 32), probe.beam_mm / 2.355 / probe.line_spacing_mm)[
-        16:-16
-    ]
+    beam = ndimage.gaussian_filter1d(np.eye(lines + 32), probe.beam_mm / 2.355 / probe.line_spacing_mm)[16:-16]
     beam = (beam / np.linalg.norm(beam, axis=1, keepdims=True)).astype(np.float32)
 
     rf = np.empty(shape, np.int16)

@@ -9,8 +9,8 @@ import pandas as pd
 import yaml
 from pydantic import ValidationError
 
+from quscli.config.ingest import Ingest
 from quscli.config.load import distinct, explain
-from quscli.config.sections import Ingest
 from quscli.core.acquisition import Acquisition
 from quscli.core.errors import InputError, suggest
 from quscli.readers.tables import Table, read_table
@@ -57,9 +57,7 @@ def load_cohort(settings: Ingest) -> Cohort:
     scans, patients = (read_table(path) if path else None for path in (settings.scans, settings.patients))
     known = {name for table in (scans, patients) if table for name in table.text("patient")}
     for name in set(settings.exclude) - known:
-        raise InputError(
-            f"ingest.exclude: there is no patient '{name}'. {suggest(name, sorted(known)[:200])}"
-        )
+        raise InputError(f"ingest.exclude: there is no patient '{name}'. {suggest(name, sorted(known)[:200])}")
     scans, patients = (table and _without(table, settings.exclude) for table in (scans, patients))
     patients = patients and _one_row_each(patients)
     if scans and patients:
@@ -90,23 +88,17 @@ def _one_row_each(patients: Table) -> Table:
 
 def _check_listed(scans: Table, patients: Table) -> None:
     keys = max(_keys(scans), _keys(patients), key=len)
-    listed, wanted = (
-        pd.MultiIndex.from_arrays([table.text(key) for key in keys]) for table in (patients, scans)
-    )
+    listed, wanted = (pd.MultiIndex.from_arrays([table.text(key) for key in keys]) for table in (patients, scans))
     for row in scans.cells.index[~wanted.isin(listed)]:
         who = ", visit ".join(scans.cells.loc[row, keys])
-        raise scans.error(
-            row, keys[-1], f"patient {who} is not in {patients.path.name}. Add or exclude them."
-        )
+        raise scans.error(row, keys[-1], f"patient {who} is not in {patients.path.name}. Add or exclude them.")
 
 
 def _entries(table: Table, settings: Ingest) -> list[ScanEntry]:
     entries: dict[str, ScanEntry] = {}
     table.text("file")
     records = table.cells.to_dict("index")
-    stems = Counter(
-        (cells["patient"], cells.get("visit"), Path(cells["file"]).stem) for cells in records.values()
-    )
+    stems = Counter((cells["patient"], cells.get("visit"), Path(cells["file"]).stem) for cells in records.values())
     for row, cells in records.items():
         file, roi, phantom = (_file(table, row, column) for column in ("file", "roi", "phantom"))
         if file is None:
@@ -115,9 +107,7 @@ def _entries(table: Table, settings: Ingest) -> list[ScanEntry]:
         label = cells.get("scan") or (stem if stems[patient, visit, stem] == 1 else cells["file"])
         name = "-".join(dict.fromkeys(filter(None, (patient, visit, label))))
         if name in entries:
-            raise table.error(
-                row, "scan", f"'{name}' is listed twice. Remove one, or give each its own `scan`."
-            )
+            raise table.error(row, "scan", f"'{name}' is listed twice. Remove one, or give each its own `scan`.")
         phantom = phantom or (settings.phantom and settings.phantom.file)
         acquisition = _acquisition(table, row, cells, settings.acquisition)
         entries[name] = ScanEntry(patient, visit or "", name, file, roi, phantom, acquisition)
@@ -140,6 +130,4 @@ def _acquisition(table: Table, row: int, cells: dict[str, str], defaults: Acquis
     try:
         return Acquisition(**defaults.model_dump() | own) if own else defaults
     except ValidationError as error:
-        raise InputError(
-            "\n".join(f"{table.path}, row {row}, column {explain(e)}" for e in distinct(error))
-        ) from error
+        raise InputError("\n".join(f"{table.path}, row {row}, column {explain(e)}" for e in distinct(error))) from error

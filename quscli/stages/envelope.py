@@ -6,7 +6,7 @@ import numpy as np
 
 from quscli.artifacts.files import load_arrays
 from quscli.artifacts.signals import load_scan, save_region
-from quscli.config.sections import Envelope
+from quscli.config.study import Envelope
 from quscli.core.errors import ScanError
 from quscli.dsp.tracking import follow
 from quscli.engine.job import Job

@@ -69,9 +69,7 @@ def _round_jobs(run: Run, task: Task) -> list[Job]:
     ]
 
 
-def _validate(
-    path: Path, data: Dataset, baselines: Dataset, procedure: Procedure, folds: int, seed: int
-) -> None:
+def _validate(path: Path, data: Dataset, baselines: Dataset, procedure: Procedure, folds: int, seed: int) -> None:
     save_json(path, "predictions", cross_validate(procedure, data, baselines, folds, seed).to_dict("list"))
 
 
@@ -93,17 +91,11 @@ def _conclude(
         if task in skipped:
             summary.append(about | {"n": keys.patient.nunique(), "note": skipped[task]})
             continue
-        parts = (
-            pd.DataFrame(load_json(p, "predictions")).assign(repeat=n) for n, p in enumerate(rounds[task], 1)
-        )
+        parts = (pd.DataFrame(load_json(p, "predictions")).assign(repeat=n) for n, p in enumerate(rounds[task], 1))
         predictions = pd.concat(parts, ignore_index=True)
         who = keys.iloc[predictions.pop("row")].reset_index(drop=True).assign(task=task, protocol="nested")
         tables.append(predictions := pd.concat([who, predictions], axis=1))
-        summary += [
-            about | {"model": name} | summarise(own) for name, own in predictions.groupby("model", sort=False)
-        ]
+        summary += [about | {"model": name} | summarise(own) for name, own in predictions.groupby("model", sort=False)]
     table = pd.DataFrame(summary)
     save_table(folder / "summary.csv", table.reindex(columns=list(dict.fromkeys([*SUMMARY, *table, "note"]))))
-    save_table(
-        folder / "predictions.csv", pd.concat(tables) if tables else pd.DataFrame(columns=["patient", "task"])
-    )
+    save_table(folder / "predictions.csv", pd.concat(tables) if tables else pd.DataFrame(columns=["patient", "task"]))

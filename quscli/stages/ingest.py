@@ -28,9 +28,7 @@ def check(run: Run) -> None:
     inputs = {settings.scans, settings.patients, *(p for s in scans for p in (s.file, s.roi, s.phantom))}
     for folder in {path.parent for path in inputs if path}:
         if folder.resolve().is_relative_to(run.study.output):
-            raise InputError(
-                f"output: {run.study.output} holds the study's inputs. Choose a folder of its own."
-            )
+            raise InputError(f"output: {run.study.output} holds the study's inputs. Choose a folder of its own.")
     owners: dict[tuple[str, ...], ScanEntry] = {}
     for scan in scans:
         content = tuple(map(run.runner.ledger.digest, with_companions(scan.file)))
@@ -98,7 +96,5 @@ def _draw_roi(path: Path, scan: Path, roi: list[Path] | Box | None) -> None:
 def _match_phantom(path: Path, scan: Path, phantom: Path) -> None:
     ours, theirs = load_scan(scan).acquisition, load_scan(phantom).acquisition
     for key, value, other in ours.differences(theirs, (*SHARED_WITH_PHANTOM, "sound_speed_mm_us")):
-        raise ScanError(
-            f"{key} is {value} in the scan but {other} in its phantom. Use a phantom scanned alike."
-        )
+        raise ScanError(f"{key} is {value} in the scan but {other} in its phantom. Use a phantom scanned alike.")
     save_json(path, "phantom match", {key: getattr(ours, key) for key in SHARED_WITH_PHANTOM})

@@ -44,16 +44,12 @@ def _picture_job(run: Run, scan: ScanEntry) -> Job:
 def _draw(path: Path, scan: Path, envelope: Path, maps: list[Path]) -> None:
     from quscli.report.pictures import scan_picture  # matplotlib is slow to load, and often not needed
 
-    scan_picture(load_region(envelope, load_scan(scan)), [load_maps(each) for each in maps]).save(
-        path, quality=80
-    )
+    scan_picture(load_region(envelope, load_scan(scan)), [load_maps(each) for each in maps]).save(path, quality=80)
 
 
-def _write_page(
-    path: Path, models: dict[str, Path], evaluation: Path, pictures: dict[str, Path], about: dict
-) -> None:
+def _write_page(path: Path, models: dict[str, Path], evaluation: Path, pictures: dict[str, Path], about: dict) -> None:
     from quscli.report.page import render
 
     final = {task: load_json(folder / "model.json", "model")["models"] for task, folder in models.items()}
-    tables = (load_table(evaluation / name) for name in ("summary.csv", "predictions.csv"))
-    path.write_text(render(*tables, final, pictures, about), encoding="utf-8")  # type: ignore[call-arg]
+    summary, predictions = (load_table(evaluation / name) for name in ("summary.csv", "predictions.csv"))
+    path.write_text(render(summary, predictions, final, pictures, about), encoding="utf-8")

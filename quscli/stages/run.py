@@ -9,7 +9,7 @@ import pandas as pd
 
 from quscli.artifacts.names import safe_name
 from quscli.artifacts.tables import save_table
-from quscli.config.sections import Study
+from quscli.config.study import Study
 from quscli.core.errors import ScanError
 from quscli.engine.job import Job
 from quscli.engine.runner import Failure, Runner

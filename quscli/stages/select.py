@@ -38,7 +38,5 @@ def _select(path: Path, data: Dataset, selecting: Selecting, seed: int) -> None:
 
 
 def _join(path: Path, selections: dict[str, Path]) -> None:
-    tables = [
-        pd.DataFrame({"task": name, **load_json(p, "selection")["ranking"]}) for name, p in selections.items()
-    ]
+    tables = [pd.DataFrame({"task": name, **load_json(p, "selection")["ranking"]}) for name, p in selections.items()]
     save_table(path, pd.concat(tables) if tables else pd.DataFrame(columns=["task", "features", "selected"]))

@@ -10,15 +10,11 @@ from quscli.validation.folds import assign_folds
 from quscli.validation.procedure import Procedure, imputed, medians
 
 
-def cross_validate(
-    procedure: Procedure, data: Dataset, baselines: Dataset, folds: int, seed: int
-) -> pd.DataFrame:
+def cross_validate(procedure: Procedure, data: Dataset, baselines: Dataset, folds: int, seed: int) -> pd.DataFrame:
     """One round of cross-validation: each row's prediction by each model and baseline that never saw it."""
     fold_of_row = assign_folds(data, folds, derive_seed(seed, "folds"))
     return pd.concat(
-        predict_held_out(procedure, data, baselines, fold_of_row == fold, derive_seed(seed, fold)).assign(
-            fold=fold + 1
-        )
+        predict_held_out(procedure, data, baselines, fold_of_row == fold, derive_seed(seed, fold)).assign(fold=fold + 1)
         for fold in np.unique(fold_of_row)
     )
 
@@ -35,9 +31,7 @@ def predict_held_out(
         results[f"baseline:{name}"] = (*_score_baseline(baselines.columns((name,)), held_out), name)
     rows = {"row": np.flatnonzero(held_out), "positive": data.positive[held_out]}
     return pd.concat(
-        pd.DataFrame(
-            {"model": name, **rows, "score": scores, "predicted": scores > cutoff, "features": features}
-        )
+        pd.DataFrame({"model": name, **rows, "score": scores, "predicted": scores > cutoff, "features": features})
         for name, (scores, cutoff, features) in results.items()
     )
 

@@ -40,9 +40,7 @@ class Selecting:
     settings: Settings
 
     def __call__(self, data: Dataset, seed: int, in_fold: bool = False) -> Selection:
-        return SELECTORS[self.method].select(
-            imputed(data), self.settings, derive_seed(seed, "select"), in_fold
-        )
+        return SELECTORS[self.method].select(imputed(data), self.settings, derive_seed(seed, "select"), in_fold)
 
 
 @dataclass(frozen=True)
@@ -58,9 +56,7 @@ class Procedure:
     def _best(self, name: str, data: Dataset, seed: int, candidates: Candidates) -> Classifier:
         def fitted(features: tuple[str, ...]) -> Classifier:
             chosen = data.columns(features)
-            model = MODELS[name](self.models[name], seed).fit(
-                imputed(chosen).values, data.positive, data.patients
-            )
+            model = MODELS[name](self.models[name], seed).fit(imputed(chosen).values, data.positive, data.patients)
             return Classifier(
                 model, features, tuple(medians(chosen)), youden_cutoff(data.positive, model.unseen_scores_)
             )

@@ -18,9 +18,7 @@ def grades(table: Table, column: str) -> pd.Series:
     found = {}
     for row, cell in table.present(column).items():
         if not (match := GRADE.fullmatch(YES_NO.get(cell.lower(), cell))):
-            raise table.error(
-                row, column, f"'{cell}' is not one grade, such as 2 or F2. Correct or empty it."
-            )
+            raise table.error(row, column, f"'{cell}' is not one grade, such as 2 or F2. Correct or empty it.")
         found[row] = int(match[1])
     return pd.Series(found, table.cells.index, float)
 

@@ -1,0 +1,36 @@
+"""The command line. Commands import what they need, so that `--help` loads no numerical library."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from quscli import __version__
+from quscli.cli import stages, start
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+for commands in (start, stages):
+    app.add_typer(commands)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"quscli {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def main(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Quantitative liver ultrasound, from raw RF scans to validated classifiers. For research only."""
+    # Work is parallel at one level: across processes, each with one thread.
+    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("quscli").setLevel(logging.INFO)

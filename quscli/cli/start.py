@@ -1,0 +1,49 @@
+"""The commands that start a study."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from quscli.cli.common import Jobs, plain_errors
+
+app = typer.Typer()
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder to write into.")]
+Preset = Annotated[str, typer.Option(metavar="NAME", help="The kind of study.")]
+
+
+class Size(StrEnum):
+    tiny = "tiny"
+    small = "small"
+    clinical = "clinical"
+
+
+@app.command()
+def init(folder: Folder, preset: Preset = "hk-forest") -> None:
+    """Start a study: a study file, stage files and empty tables."""
+    from quscli.config.templates import start_study
+
+    with plain_errors():
+        start_study(folder, preset)
+    typer.echo(
+        f"Fill in the tables, ingest.yaml and the targets in select.yaml. Then: quscli run {folder / 'study.yaml'}"
+    )
+
+
+@app.command()
+def simulate(
+    folder: Folder,
+    preset: Preset = "hk-forest",
+    patients: Annotated[int | None, typer.Option(min=1, max=10_000, help="[default: as in the paper]")] = None,
+    size: Annotated[Size, typer.Option(help="The size of each scan.")] = Size.small,
+    seed: int = 0,
+    jobs: Jobs = None,
+) -> None:
+    """Simulate a cohort whose true values are known."""
+    from quscli.simulate import write_cohort
+
+    with plain_errors():
+        write_cohort(folder, preset, patients, size.value, seed, jobs)
+    typer.echo(f"Simulated. Next: quscli run {folder / 'study.yaml'}")
