@@ -2,10 +2,6 @@
 
 import logging
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,7 +12,7 @@ from quscli.cli import stages, start
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 for commands in (start, stages):
-    app.add_typer(commands)
+    app.add_typer(commands.app)
 
 
 def _print_version(asked: bool) -> None:

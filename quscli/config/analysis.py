@@ -46,7 +46,8 @@ def _with_subsections(name: str, base: type[Settings], kinds: dict[str, type[Set
 
 
 if TYPE_CHECKING:
-    Select, Train = _Select, _Train
+    Select = _Select
+    Train = _Train
 else:
     Select = _with_subsections("Select", _Select, {key: s.settings for key, s in SELECTORS.items()})
     Train = _with_subsections("Train", _Train, {key: model.Settings for key, model in MODELS.items()})

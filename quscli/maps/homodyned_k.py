@@ -69,7 +69,7 @@ def estimate(region: Region, settings: HomodynedK) -> Maps:
             mean, mean_log = total / count, log_total / count
             solution = xu.solve(product_total / total - mean_log, mean_log - np.log(mean), settings.alpha_max)
             inv_alpha[frame], k[frame] = solution.inv_alpha, solution.k
-            at_boundary += np.count_nonzero(solution.at_boundary)
+            at_boundary += int(np.count_nonzero(solution.at_boundary))
             mu = mean * decay[centres[1]] ** 2
             if (finite := mu[np.isfinite(mu)]).size:
                 mu_n[frame] = mu / np.quantile(finite, 1 - settings.winsor)

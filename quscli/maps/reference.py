@@ -46,7 +46,7 @@ def calibrate(phantom: Phantom, settings: SpectralSettings) -> Arrays:
         raise ScanError("the phantom's lines are shorter than one spectral block. Lower window_wavelengths.")
     frames = [block_spectra(scan.echoes(frame), length).mean(axis=0) for frame in range(len(scan.rf))]
     return {
-        "power": np.mean(frames, axis=0, dtype=np.float64),
+        "power": np.array(frames, np.float64).mean(axis=0),
         "start_depth_mm": np.array(scan.geometry.start_depth_mm),
         "attenuation_db_cm_mhz": np.array(phantom.attenuation_db_cm_mhz),
     }
@@ -56,7 +56,9 @@ def spectral_ratio(region: Region, settings: SpectralSettings, calibration: Arra
     """The ROI's spectra over the phantom's, in blocks at the same depths, within the usable band."""
     scan, reference = region.scan, calibration["power"]
     hop = reference.shape[1] - 1
-    origin = round((calibration["start_depth_mm"] - scan.geometry.start_depth_mm) / scan.geometry.sample_spacing_mm)
+    origin = round(
+        (calibration["start_depth_mm"].item() - scan.geometry.start_depth_mm) / scan.geometry.sample_spacing_mm
+    )
     starts = origin + hop * np.arange(len(reference))
     power = np.full((len(region.envelope), *reference.shape), np.nan)
     for frame, envelope in enumerate(region.envelope):

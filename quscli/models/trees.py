@@ -9,16 +9,18 @@ node, so a tree is the same whichever others are grown with it.
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from quscli.core.compiled import inlined, kernel
+
+trailing_zeros: Any = numbers.trailing_zeros
 
 LEAF = -1
 # A node draws features by ranking them on a stretch of this list.
 LOTS = np.random.default_rng(0).permutation(1 << 14).astype(np.int32)
 LOT_OFFSETS = 1 << 13
 ONE = np.uint64(1)
-u = np.uint64  # An unsigned index spares numba's check for negative ones.
+u: Any = np.uint64  # An unsigned index spares numba's check for negative ones.
 
 
 class Columns(NamedTuple):

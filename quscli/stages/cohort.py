@@ -108,7 +108,7 @@ def _entries(table: Table, settings: Ingest) -> list[ScanEntry]:
         name = "-".join(dict.fromkeys(filter(None, (patient, visit, label))))
         if name in entries:
             raise table.error(row, "scan", f"'{name}' is listed twice. Remove one, or give each its own `scan`.")
-        phantom = phantom or (settings.phantom and settings.phantom.file)
+        phantom = phantom or (settings.phantom.file if settings.phantom else None)
         acquisition = _acquisition(table, row, cells, settings.acquisition)
         entries[name] = ScanEntry(patient, visit or "", name, file, roi, phantom, acquisition)
     return [entries[name] for name in sorted(entries)]

@@ -61,7 +61,8 @@ def _measured(run: Run) -> pd.DataFrame:
 
 
 def _summarise(path: Path, maps: list[Path], envelope: Path, settings: Summaries) -> None:
-    frames, quality = {}, load_arrays(envelope, "envelope")[1]["quality"]
+    frames: dict = {}
+    quality = load_arrays(envelope, "envelope")[1]["quality"]
     for stored in map(load_maps, maps):
         frames |= frame_features(stored.values, settings)
         quality |= stored.quality
