@@ -1,0 +1,100 @@
+"""The support vector machine's dual problem, by sequential minimal optimisation (Fan, Chen and Lin 2005).
+
+A row with a cost of zero takes no part in a fit but still gets a score. So all folds and costs of a
+search share one table of kernel values, and each fit starts from the last.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from quscli.core.compiled import inlined, kernel
+
+GAUSSIAN = 0  # In place of a polynomial's degree.
+TOLERANCE = 1e-3
+CACHED_VALUES = 1 << 25
+STEPS_PER_ROW = 2000
+
+
+class Gram(NamedTuple):
+    """A training table with the rows of its kernel matrix, which are computed when first needed."""
+
+    table: np.ndarray
+    degree: int
+    gamma: float
+    cache: np.ndarray
+    cached_row: np.ndarray
+
+    @classmethod
+    def of(cls, table: np.ndarray, degree: int, gamma: float) -> "Gram":
+        slots = min(len(table), CACHED_VALUES // len(table) + 1)
+        table = np.ascontiguousarray(table, np.float64)
+        return cls(table, degree, gamma, np.empty((slots, len(table))), np.full(slots, -1))
+
+
+@inlined
+def _similarity(a: np.ndarray, i: int, b: np.ndarray, j: int, degree: int, gamma: float) -> float:
+    total = 0.0
+    for f in range(a.shape[1]):
+        total += (a[i, f] - b[j, f]) ** 2 if degree == GAUSSIAN else a[i, f] * b[j, f]
+    return np.exp(-gamma * total) if degree == GAUSSIAN else (1 + gamma * total) ** degree
+
+
+@inlined
+def _slot_of(gram: Gram, row: int) -> int:
+    slot = row % len(gram.cached_row)
+    if gram.cached_row[slot] != row:
+        gram.cached_row[slot] = row
+        for other in range(len(gram.table)):
+            gram.cache[slot, other] = _similarity(gram.table, row, gram.table, other, gram.degree, gram.gamma)
+    return slot
+
+
+@kernel
+def solve(gram: Gram, positive: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Signed weights, biases and scores for the (fit, row) `costs`, which must not fall from fit to fit."""
+    fits, size = costs.shape
+    cache, sign = gram.cache, np.where(positive, 1.0, -1.0)
+    weight, residual, own, first = np.zeros(size), sign.copy(), np.empty(size), np.empty(size)
+    for row in range(size):
+        own[row] = _similarity(gram.table, row, gram.table, row, gram.degree, gram.gamma)
+    weights, biases, scores = np.empty((fits, size)), np.empty(fits), np.empty((fits, size))
+    for fit in range(fits):
+        low, high = np.minimum(sign * costs[fit], 0), np.maximum(sign * costs[fit], 0)
+        top = bottom = 0.0
+        for _ in range(STEPS_PER_ROW * size):
+            i, top, bottom = 0, -np.inf, np.inf
+            for row in range(size):
+                rising = residual[row] if weight[row] < high[row] else -np.inf
+                i, top = (row if rising > top else i), max(top, rising)
+                bottom = min(bottom, residual[row] if weight[row] > low[row] else np.inf)
+            if top - bottom < TOLERANCE:
+                break
+            j, best, slot = 0, 0.0, _slot_of(gram, i)
+            for row in range(size):
+                first[row] = cache[slot, row]
+                gap = max(top - residual[row], 0.0) if weight[row] > low[row] else 0.0
+                gain = gap * gap / max(own[i] + own[row] - 2 * first[row], 1e-12)
+                j, best = (row if gain > best else j), max(best, gain)
+            room_i, room_j = high[i] - weight[i], weight[j] - low[j]
+            step = min((top - residual[j]) / max(own[i] + own[j] - 2 * first[j], 1e-12), room_i, room_j)
+            weight[i] = high[i] if step == room_i else weight[i] + step
+            weight[j] = low[j] if step == room_j else weight[j] - step
+            slot = _slot_of(gram, j)
+            for row in range(size):
+                residual[row] -= step * (first[row] - cache[slot, row])
+        biases[fit] = ((-1.0 if top == -np.inf else top) + (1.0 if bottom == np.inf else bottom)) / 2
+        for row in range(size):
+            weights[fit, row], scores[fit, row] = weight[row], sign[row] - residual[row] + biases[fit]
+    return weights, biases, scores
+
+
+@kernel
+def weighted_similarity(
+    table: np.ndarray, vectors: np.ndarray, weights: np.ndarray, degree: int, gamma: float
+) -> np.ndarray:
+    totals = np.zeros(len(table))
+    for row in range(len(table)):
+        for vector in range(len(vectors)):
+            totals[row] += weights[vector] * _similarity(table, row, vectors, vector, degree, gamma)
+    return totals

@@ -1,0 +1,63 @@
+"""A random forest whose number of trees and least leaf size are chosen by out-of-bag loss (Chuang 2026)."""
+
+import math
+from collections.abc import Iterator
+from typing import Annotated, ClassVar, Self
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from quscli.core.settings import Settings, one_or_many
+from quscli.models.forest import Bootstraps, vote_share
+from quscli.models.trees import Columns, Trees, count_votes, grow
+
+TreeCount = Annotated[int, Field(ge=10, le=10_000)]
+MOST_LEAVES = 512
+
+
+class TunedForestSettings(Settings):
+    """A random forest, tuned in its number of trees and the size of their leaves."""
+
+    trees: Annotated[tuple[TreeCount, ...], one_or_many, Field(min_length=1)] = (100, 300, 1000)
+    """The numbers of trees to choose from."""
+    leaf_sizes: Annotated[tuple[PositiveInt, ...], one_or_many, Field(min_length=1)] = (1, 5, 10, 20)
+    """The least numbers of rows in a leaf to choose from."""
+
+
+class TunedForest:
+    Settings: ClassVar[type[Settings]] = TunedForestSettings
+
+    def __init__(self, settings: TunedForestSettings, seed: int) -> None:
+        self.settings, self.seed = settings, seed
+
+    def fit(self, table: np.ndarray, positive: np.ndarray, patients: np.ndarray) -> Self:
+        forests = self._forests(np.ascontiguousarray(table, np.float64), positive, patients)
+        self.trees_, self.leaf_size_, self.unseen_scores_ = min(forests, key=lambda f: np.mean((f[2] - positive) ** 2))
+        return self
+
+    def _forests(
+        self, table: np.ndarray, positive: np.ndarray, patients: np.ndarray
+    ) -> Iterator[tuple[Trees, int, np.ndarray]]:
+        """Each choice, with its out-of-bag scores. A smaller forest is the start of the largest."""
+        counts, columns = sorted(set(self.settings.trees)), Columns.of(table)
+        bags, seeds = Bootstraps.draw(patients, counts[-1], self.seed)
+        for least in self.settings.leaf_sizes:
+            leaves = min(MOST_LEAVES, len(table) // least + 1)
+            trees = grow(columns, positive, bags, seeds, math.isqrt(table.shape[1]), leaves, least)
+            votes = np.zeros(len(table), int)
+            for start, stop in zip([0, *counts], counts, strict=False):
+                added = Trees(*(part[start:stop] for part in trees))
+                votes += count_votes(added, table, np.array([MOST_LEAVES]), bags[start:stop] == 0)[0]
+                yield Trees(*(part[:stop] for part in trees)), least, vote_share(votes, (bags[:stop] == 0).sum(axis=0))
+
+    def decision_function(self, table: np.ndarray) -> np.ndarray:
+        voters = np.ones((len(self.trees_.left), len(table)), bool)
+        table = np.ascontiguousarray(table, np.float64)
+        return count_votes(self.trees_, table, np.array([MOST_LEAVES]), voters)[0] / len(voters)
+
+    def state(self) -> dict[str, np.ndarray]:
+        return {**self.trees_._asdict(), "leaf_size": np.array(self.leaf_size_)}
+
+    def restore(self, state: dict[str, np.ndarray]) -> Self:
+        self.trees_, self.leaf_size_ = Trees(*(state[name] for name in Trees._fields)), int(state["leaf_size"])
+        return self

@@ -1,0 +1,103 @@
+"""The LASSO on z-scores, then pruning of rank-correlated pairs (Chuang 2026)."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+from scipy.stats import rankdata
+
+from quscli.core.compiled import kernel
+from quscli.core.dataset import Dataset
+from quscli.core.errors import InputError
+from quscli.core.settings import Settings
+from quscli.models.inner import inner_folds, standard_scaling
+from quscli.selection.selector import Selection, Selector
+
+TOLERANCE = 1e-4  # Of a coefficient; the label's SD is at most 0.5.
+MOST_SWEEPS = 1000
+MOST_FEATURES = 2000
+
+
+class Lasso(Settings):
+    """LASSO regression of the label, then pruning of correlated features."""
+
+    penalties: Annotated[int, Field(ge=5, le=500)] = 50
+    """How many penalties are tried, from the one that keeps nothing down to a hundredth of it."""
+    inner_folds: Annotated[int, Field(ge=2, le=20)] = 5
+    """Folds of the training patients that choose the penalty."""
+    max_correlation: Annotated[float, Field(gt=0, le=1)] = 0.8
+    """Of two features with a greater Spearman correlation, the one with the narrower z-scores is dropped."""
+
+
+def check_size(rows: int, features: int, settings: Lasso) -> None:
+    if features > MOST_FEATURES:
+        raise InputError(f"select.lasso takes at most {MOST_FEATURES} features, and there are {features}. Use fewer.")
+
+
+def select(data: Dataset, settings: Lasso, seed: int, in_fold: bool) -> Selection:
+    centre, scale = standard_scaling(data.values)
+    z, label = (data.values - centre) / scale, data.positive.astype(float)
+    pull = np.abs(z.T @ (label - label.mean())) / len(z)
+    penalties = pull.max() * np.geomspace(1, 0.01, settings.penalties)
+    error = np.zeros(len(penalties))
+    for out in inner_folds(data.positive, data.patients, settings.inner_folds, seed):
+        path = lasso_path(z[~out], label[~out], penalties)
+        error += np.square(path @ (z[out] - z[~out].mean(axis=0)).T + label[~out].mean() - label[out]).sum(axis=1)
+    coefficients = lasso_path(z, label, penalties[: error.argmin() + 1])[-1]
+
+    # A LASSO that keeps nothing hands on the feature that it would have taken first.
+    retained = np.flatnonzero(coefficients) if coefficients.any() else pull.argmax(keepdims=True)
+    kept = retained[prune(z[:, retained], settings.max_correlation)]
+    order = np.lexsort((-pull, -np.abs(coefficients)))
+    ranking = {
+        "features": [data.features[i] for i in order],
+        "coefficient": coefficients[order],
+        "selected": np.isin(order, kept),
+    }
+    return Selection((tuple(data.features[i] for i in kept),), ranking)
+
+
+def prune(z: np.ndarray, limit: float) -> list[int]:
+    """The columns that stay: from the widest range down, each that resembles none already kept."""
+    ranks = rankdata(z, axis=0)
+    centre, scale = standard_scaling(ranks)
+    ranks = (ranks - centre) / scale
+    alike = np.abs(ranks.T @ ranks) / len(z) > limit
+    kept: list[int] = []
+    for column in np.argsort(-np.ptp(z, axis=0), kind="stable"):
+        if not alike[column, kept].any():
+            kept.append(column)
+    return sorted(kept)
+
+
+def lasso_path(table: np.ndarray, label: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+    """(penalty, feature) coefficients that minimise half the mean squared error + penalty x their absolute sum."""
+    centred = table - table.mean(axis=0)
+    return _descend(centred.T @ centred / len(table), centred.T @ label / len(table), penalties)
+
+
+@kernel
+def _descend(covariance: np.ndarray, gradient: np.ndarray, penalties: np.ndarray) -> np.ndarray:
+    features = len(gradient)
+    path, weights = np.zeros((len(penalties), features)), np.zeros(features)
+    for step in range(len(penalties)):
+        for _ in range(MOST_SWEEPS):
+            largest = 0.0
+            for f in range(features):
+                pull = gradient[f] + covariance[f, f] * weights[f]
+                excess = abs(pull) - penalties[step]
+                wanted = math.copysign(excess, pull) / covariance[f, f] if excess > 1e-12 else 0.0
+                change = wanted - weights[f]
+                if change:
+                    weights[f], largest = wanted, max(largest, abs(change))
+                    for other in range(features):
+                        gradient[other] -= change * covariance[f, other]
+            if largest < TOLERANCE:
+                break
+        for f in range(features):
+            path[step, f] = weights[f]
+    return path
+
+
+SELECTOR = Selector(Lasso, select, check_size)
