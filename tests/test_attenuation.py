@@ -1,0 +1,77 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import io, signal
+
+from quscli.core.errors import ScanError
+from quscli.maps.attenuation import Attenuation, estimate
+from quscli.maps.estimator import Phantom
+from quscli.maps.reference import calibrate
+from quscli.simulate.rf import Probe, Tissue, homodyned_k, simulate_rf
+from support import PROBE, quscli, region_of, scan_of, simulated_scan, write_study
+
+LOCAL_METHODS = ["hybrid", "spectral_difference", "log_difference"]
+
+
+def measure(region, phantom, phantom_attenuation=0.5, **settings):
+    settings = Attenuation(**settings)
+    values = estimate(region, settings, calibrate(Phantom(phantom, phantom_attenuation), settings)).values
+    return {name: np.nanmedian(frames) for name, frames in values.items()}
+
+
+def test_attenuation_comes_back_from_files(tmp_path):
+    """With gain, noise, an offset and a body wall; 30 independent frames; the least favourable alpha."""
+    random, shape = np.random.default_rng(3), (30, 128, 2048)
+    tissues = {f"p{i}": Tissue(a, homodyned_k(3, 0.6), 18, 1.0) for i, a in enumerate((0.3, 0.5, 0.7, 0.9, 1.1))}
+    for name, tissue in (tissues | {"phantom": Tissue(0.5)}).items():
+        io.savemat(tmp_path / f"{name}.mat", {"rf": simulate_rf(PROBE, tissue, shape, random).T})
+    (tmp_path / "scans.csv").write_text("patient,file\n" + "".join(f"{name},{name}.mat\n" for name in tissues))
+    ingest = {
+        "scans": "scans.csv",
+        "acquisition": PROBE.acquisition() | {"axes": ["sample", "line", "frame"]},
+        "roi": {"depth_mm": [40, 70]},
+        "phantom": {"file": "phantom.mat", "attenuation_db_cm_mhz": 0.5},
+    }
+    study = write_study(tmp_path / "study.yaml", ingest=ingest, maps={"homodyned_k": False})
+    assert quscli("features", study, "--jobs", 1).exit_code == 0
+    found = pd.read_csv(tmp_path / "results/features/features.csv")
+    local = np.sqrt(np.mean((found.acs_local - [t.attenuation for t in tissues.values()]) ** 2))
+    total = np.sqrt(np.mean((found.acs_total - [t.loss_db_mhz(55) / 5.5 for t in tissues.values()]) ** 2))
+    print(f"RMSE: local {local:.3f}, total {total:.3f}")
+    assert local <= 0.05
+    assert total <= 0.10
+
+
+@pytest.fixture(scope="module")
+def phantom():
+    return simulated_scan(Tissue(0.5), (12, 128, 1536), seed=1)
+
+
+@pytest.mark.parametrize("method", LOCAL_METHODS)
+def test_each_method_finds_the_truth(method, phantom):
+    region = region_of(simulated_scan(Tissue(0.8), (12, 128, 1536)))
+    found = measure(region, phantom, local=method, total="linear_fit")
+    assert found == pytest.approx({"acs_local": 0.8, "acs_total": 0.8}, abs=0.05)
+
+
+def test_an_roi_in_the_noise_is_refused(phantom):
+    region = region_of(simulated_scan(Tissue(1.0), probe=Probe(noise_db=-20)))
+    with pytest.raises(ScanError, match="above the noise"):
+        measure(region, phantom)
+
+
+@pytest.mark.parametrize("method", LOCAL_METHODS)
+def test_extra_attenuation_on_a_real_phantom_is_recovered(real_data, method):
+    rf = np.fromfile(real_data / "ultrasonix/phant1.rf", "<i2", offset=76)
+    rf = rf.reshape(2, -1)[:, -256 * 2864 :].reshape(2, 256, 2864).astype(float)
+    half = rf[:, :128] - rf[:, :128].mean(axis=2, keepdims=True)
+    frequency, time_us, spectra = signal.stft(half, 40, nperseg=64, noverlap=56)
+    extra = 0.3
+    lossy = signal.istft(spectra * 10 ** (-2 * extra * frequency[:, None] * time_us * 0.077 / 20), 40, noverlap=56)[1]
+    acquisition = {"sampling_mhz": 40, "line_spacing_mm": 0.15, "tgc": "none"}
+    before, after = (
+        measure(region_of(scan_of(ours, **acquisition), (6, 26)), scan_of(rf[:, 128:], **acquisition), local=method)
+        for ours in (half, lossy)
+    )
+    print(f"{method}: rise {after['acs_local'] - before['acs_local']:.3f}")
+    assert after["acs_local"] - before["acs_local"] == pytest.approx(extra, abs=0.05)
