@@ -1,8 +1,14 @@
 """The classifiers. Each is one file and one line below; its key is its name under `train.models`."""
 
 from quscli.models.forest import Forest
+from quscli.models.lda import Lda
 from quscli.models.model import Model
+from quscli.models.svm import Svm
+from quscli.models.tuned_forest import TunedForest
 
 MODELS: dict[str, type[Model]] = {
     "forest": Forest,
+    "tuned_forest": TunedForest,
+    "svm": Svm,
+    "lda": Lda,
 }
