@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from quscli.core.acquisition import Acquisition
 from quscli.core.settings import Settings, one_or_many
@@ -26,8 +26,8 @@ class Ingest(Settings):
     """The patient table: `patient` (and `visit`), then labels and clinical values."""
     acquisition: Acquisition = Acquisition()
     """What the scan files do not say."""
-    roi: Box | None = None
-    """The ROI of scans that have no ROI file."""
+    roi: Annotated[Box | None, BeforeValidator(lambda roi: {} if str(roi).lower() == "whole" else roi)] = None
+    """The ROI of scans that have no ROI file: a box, or `whole`."""
     phantom: PhantomSection | None = None
     """The reference phantom."""
     exclude: Annotated[tuple[str, ...], one_or_many] = ()

@@ -4,7 +4,7 @@ import math
 from itertools import pairwise
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator
 
 from quscli.core.errors import ScanError
 from quscli.core.geometry import Geometry
@@ -19,11 +19,38 @@ SHARED_WITH_PHANTOM = (
 
 Positive = Annotated[float, Field(gt=0)]
 Megahertz = Annotated[float, Field(gt=0, le=2000)]
+any_case = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+Axis = Annotated[Literal["frame", "line", "sample", "iq"], any_case]
+
+
+class Binary(Settings):
+    """A flat file: a header, then frames, each of lines, each of samples."""
+
+    dtype: Literal["int8", "uint8", "int16", "uint16", "int32", "float32", "float64"]
+    """The type of one value."""
+    lines: PositiveInt
+    """Lines in a frame."""
+    samples: PositiveInt
+    """Values in a line. An IQ pair counts as two."""
+    byte_order: Literal["little", "big"] = "little"
+    """Which byte of a value comes first."""
+    header_bytes: NonNegativeInt = 0
+    """Bytes before the first frame."""
+    frame_header_bytes: NonNegativeInt = 0
+    """Bytes before each frame."""
+    line_header_bytes: NonNegativeInt = 0
+    """Bytes before each line."""
 
 
 class Acquisition(Settings):
+    signal: Annotated[Literal["rf", "iq", "bmode"] | None, any_case] = None
+    """What a bare array holds. If not given, real values are RF and complex ones IQ."""
     sampling_mhz: Megahertz | None = None
-    """Sampling rate."""
+    """Sampling rate; for IQ, of the complex samples."""
+    demodulation_mhz: Megahertz | tuple[tuple[float, Megahertz], ...] | None = None
+    """For IQ: the demodulation frequency, or [depth in mm, MHz] points if it slides. Spectral maps need it."""
+    iq_order: Annotated[Literal["iq", "qi"] | None, any_case] = None
+    """For IQ: `qi` swaps the two parts, which mirrors the spectrum."""
     centre_mhz: Megahertz | None = None
     """Transmit frequency. It identifies the acquisition; frequency bands come from the echoes."""
     sound_speed_m_s: Annotated[float, Field(ge=1000, le=2000)] | None = None
@@ -34,6 +61,10 @@ class Acquisition(Settings):
     """Radius of curvature, for a convex probe."""
     angle_step_deg: Positive | None = None
     """Angle between lines, for a convex probe."""
+    lateral_offset_mm: float | None = None
+    """Along the probe's face, from its centre to the middle of the recorded lines; 0 if not given."""
+    pixel_mm: tuple[Positive, Positive] | None = None
+    """For B-mode images: the height and width of a pixel."""
     start_depth_mm: float | None = None
     """Depth of the first sample."""
     pulse_length_mm: Positive | None = None
@@ -42,19 +73,23 @@ class Acquisition(Settings):
     """Depth of the transmit focus."""
     probe: str | None = None
     """The probe's name."""
-    tgc: Literal["none"] | tuple[tuple[float, float], ...] | None = None
+    tgc: Annotated[Literal["none"] | tuple[tuple[float, float], ...] | None, any_case] = None
     """Time gain in the RF, as [depth in mm, gain in dB] points, or `none`."""
     variable: str | None = None
     """Name of the RF array in a MAT, HDF5 or npz file."""
-    axes: tuple[Literal["frame", "line", "sample"], ...] | None = None
+    variable_q: str | None = None
+    """For IQ kept in two arrays: the name of Q, while `variable` names I."""
+    axes: tuple[Axis, ...] | None = None
     """Order of a bare array's axes, as MATLAB or NumPy shows them."""
+    binary: Binary | None = None
+    """The layout of flat binary files."""
 
-    @field_validator("tgc")
+    @field_validator("tgc", "demodulation_mhz")
     @classmethod
-    def _depths_rise(cls, tgc: Any) -> Any:
-        if isinstance(tgc, tuple) and (not tgc or any(a[0] >= b[0] for a, b in pairwise(tgc))):
-            raise ValueError("give [depth in mm, gain in dB] points with rising depths, or `none`")
-        return tgc
+    def _depths_rise(cls, points: Any) -> Any:
+        if isinstance(points, tuple) and (not points or any(a[0] >= b[0] for a, b in pairwise(points))):
+            raise ValueError("give [depth in mm, value] points with rising depths")
+        return points
 
     @field_validator("axes")
     @classmethod
@@ -88,6 +123,8 @@ class Acquisition(Settings):
         return self.model_copy(update=header.model_dump(exclude_none=True))
 
     def geometry(self, lines: int, samples: int) -> Geometry:
+        if self.signal == "bmode":
+            return Geometry(lines, samples, *(self.pixel_mm or (1, 1)), self.start_depth_mm or 0)
         if self.radius_mm is None and self.angle_step_deg is None:
             spacing = self.require("line_spacing_mm")
         else:
@@ -98,10 +135,15 @@ class Acquisition(Settings):
                     f"{spacing:.4g}. Give the first for a linear probe, or the other two for a convex one."
                 )
         sample_spacing = self.sound_speed_mm_us / (2 * self.require("sampling_mhz"))
-        return Geometry(lines, samples, sample_spacing, spacing, self.require("start_depth_mm"), self.radius_mm)
+        start, offset = self.require("start_depth_mm"), self.lateral_offset_mm or 0
+        return Geometry(lines, samples, sample_spacing, spacing, start, self.radius_mm, offset)
 
 
 def _agree(a: Any, b: Any) -> bool:
     if isinstance(a, str) and isinstance(b, str):
         return a.casefold() == b.casefold()
-    return math.isclose(a, b, rel_tol=TOLERANCE) if isinstance(a, int | float) else a == b
+    if isinstance(a, tuple) and isinstance(b, tuple):
+        return len(a) == len(b) and all(map(_agree, a, b))
+    if isinstance(a, int | float) and isinstance(b, int | float):
+        return math.isclose(a, b, rel_tol=TOLERANCE, abs_tol=1e-6)
+    return a == b

@@ -16,6 +16,8 @@ class Geometry:
     """At the probe's face."""
     start_depth_mm: float = 0.0
     radius_mm: float | None = None
+    offset_mm: float = 0.0
+    """Along the face, from the probe's centre to the middle of the lines."""
 
     @property
     def depths_mm(self) -> np.ndarray:
@@ -29,7 +31,7 @@ class Geometry:
 
     def to_mm(self, line: np.ndarray, sample: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Lateral position and depth below the centre of the probe's face."""
-        along_face = (line - (self.lines - 1) / 2) * self.line_spacing_mm
+        along_face = (line - (self.lines - 1) / 2) * self.line_spacing_mm + self.offset_mm
         depth = self.depth_at(sample)
         if self.radius_mm is None:
             x, z = np.broadcast_arrays(along_face, depth)
@@ -43,5 +45,5 @@ class Geometry:
         if self.radius_mm is not None:
             along_face = np.arctan2(x_mm, z_mm + self.radius_mm) * self.radius_mm
             depth = np.hypot(x_mm, z_mm + self.radius_mm) - self.radius_mm
-        line = along_face / self.line_spacing_mm + (self.lines - 1) / 2
+        line = (along_face - self.offset_mm) / self.line_spacing_mm + (self.lines - 1) / 2
         return line, (depth - self.start_depth_mm) / self.sample_spacing_mm

@@ -6,27 +6,54 @@ from functools import cached_property
 import numpy as np
 
 from quscli.core.acquisition import Acquisition
+from quscli.core.errors import ScanError
 from quscli.core.geometry import Geometry
 
 
 @dataclass(frozen=True)
 class Scan:
     rf: np.ndarray
-    """(frame, line, sample), as recorded and in its own dtype. It may be mapped from disk."""
+    """(frame, line, sample), as recorded and in its own dtype. It may be mapped from disk.
+
+    IQ is held as the RF that it stands for. A B-mode image is held as grey levels, with a line for each column.
+    """
     gain_db: np.ndarray
     """(frame, sample): the time gain that `rf` contains."""
     acquisition: Acquisition
+    high: "Scan | None" = None
+    """The same view, recorded at a higher transmit voltage."""
+    upsampling: int = 1
+    """Samples of `rf` for each recorded IQ sample."""
+    no_spectra: str = ""
+    """Why the frequencies in `rf` are not those of the echoes, if they are not."""
+
+    @property
+    def is_bmode(self) -> bool:
+        return self.acquisition.signal == "bmode"
+
+    def require_rf(self) -> None:
+        if self.is_bmode:
+            raise ScanError(
+                "the scan is a B-mode image. Its grey levels are log-compressed and filtered, so RF estimators "
+                "cannot use it. Give the RF or IQ recording, or use a preset for images."
+            )
 
     @cached_property
     def geometry(self) -> Geometry:
+        """For a B-mode image whose `acquisition.pixel_mm` is unknown, lengths are in pixels."""
         return self.acquisition.geometry(*self.rf.shape[1:])
 
     @property
     def sampling_mhz(self) -> float:
+        """The frequency scale of `rf`. Whatever measures a frequency asks for it, and is refused if there is none."""
+        self.require_rf()
+        if self.no_spectra:
+            raise ScanError(self.no_spectra)
         return self.acquisition.require("sampling_mhz")
 
     def echoes(self, frame: int, lines: slice = slice(None), samples: slice = slice(None)) -> np.ndarray:
         """Part of a frame as float32 (line, sample), without each line's DC offset and the time gain."""
+        self.require_rf()
         recorded = self.rf[frame, lines]
         offset = recorded.mean(axis=1, keepdims=True, dtype=np.float32)
         echoes = np.subtract(recorded[:, samples], offset, dtype=np.float32)
@@ -40,7 +67,7 @@ class Region:
 
     scan: Scan
     envelope: np.ndarray
-    """(frame, line, sample) of the box. NaN outside the ROI and where the RF is constant."""
+    """(frame, line, sample) of the box. NaN outside the ROI and where the RF is constant. B-mode: grey levels."""
     corners: np.ndarray
     """(frame, 2): the box's first line and first sample in the scan."""
 

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from quscli.core.geometry import Geometry
 from quscli.core.scan import Scan
 from quscli.dsp.envelope import envelope
 
 DYNAMIC_RANGE_DB = 55
+PICTURE_SIDE = 640
+LINE_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -39,16 +40,79 @@ class Canvas:
         """The fractional line and sample under each pixel."""
         x = self.left_mm + np.arange(self.columns) * self.pixel_mm
         z = self.top_mm + np.arange(self.rows)[:, None] * self.pixel_mm
-        return geometry.to_index(x, z)
+        return geometry.to_index(x.astype(np.float32), z.astype(np.float32))
+
+
+@dataclass(frozen=True)
+class Picture:
+    """The picture on which users draw a scan's ROI. Their outlines depend on its pixels, so these never change."""
+
+    geometry: Geometry
+    canvas: Canvas
+
+    @classmethod
+    def of(cls, scan: Scan) -> "Picture":
+        if scan.is_bmode:  # The image itself, so that an outline drawn on the original fits too.
+            columns, rows = scan.rf.shape[1:]
+            return cls(Geometry(columns, rows, 1, 1), Canvas((1 - columns) / 2, 0, 1, rows, columns))
+        return cls(scan.geometry, Canvas.covering(scan.geometry, PICTURE_SIDE))
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.canvas.columns, self.canvas.rows
+
+    def to_index(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The fractional lines and samples of [x, y] points, given in pixels from the top left corner."""
+        left, _, _, top = self.canvas.extent_mm
+        return self.geometry.to_index(*((left, top) + points * self.canvas.pixel_mm).T)
+
+    def to_grid(self, drawn: np.ndarray) -> np.ndarray:
+        """A (column, row) mask of the picture as a (line, sample) mask."""
+        canvas, geometry = self.canvas, self.geometry
+        x, z = geometry.to_mm(np.arange(geometry.lines)[:, None], np.arange(geometry.samples))
+        column = np.rint((x - canvas.left_mm) / canvas.pixel_mm).astype(int).clip(0, canvas.columns - 1)
+        row = np.rint((z - canvas.top_mm) / canvas.pixel_mm).astype(int).clip(0, canvas.rows - 1)
+        return drawn[column, row]
+
+
+def picture_of(scan: Scan) -> np.ndarray:
+    """uint8 (row, column) on the pixels of `Picture`."""
+    return _as_bytes(scan.rf[0]).T if scan.is_bmode else bmode(scan, Picture.of(scan).canvas)
 
 
 def bmode(scan: Scan, canvas: Canvas) -> np.ndarray:
     """The first frame as the scanner would show it, time gain included: uint8 (row, column)."""
+    line, sample = canvas.indices(scan.geometry)
+    inside = (np.abs(line - (scan.geometry.lines - 1) / 2) <= scan.geometry.lines / 2) & (
+        np.abs(sample - (scan.geometry.samples - 1) / 2) <= scan.geometry.samples / 2
+    )
+    if scan.is_bmode:
+        return _interpolated(_as_bytes(scan.rf[0]), line, sample) * inside
     recorded = scan.rf[0].astype(np.float32)
-    amplitude = envelope(recorded - recorded.mean(axis=1, keepdims=True))
-    samples_in_pixel = max(1, int(canvas.pixel_mm / scan.geometry.sample_spacing_mm))
-    amplitude = ndimage.uniform_filter1d(amplitude, samples_in_pixel, axis=1)
-    picture = ndimage.map_coordinates(amplitude, canvas.indices(scan.geometry), order=1)
-    white = np.quantile(picture, 0.999) or 1
-    level_db = 20 * np.log10(np.maximum(picture / white, 1e-6))
-    return (255 * np.clip(1 + level_db / DYNAMIC_RANGE_DB, 0, 1)).astype(np.uint8)
+    recorded -= recorded.mean(axis=1, keepdims=True)
+    amplitude = envelope(recorded)
+    step = int(np.clip(canvas.pixel_mm / scan.geometry.sample_spacing_mm, 1, amplitude.shape[1] // 2))
+    amplitude = amplitude[:, : amplitude.shape[1] // step * step].reshape(len(amplitude), -1, step)
+    amplitude = amplitude @ np.ones(step, np.float32)
+    white = np.quantile(amplitude[::2, ::2], 0.999) or 1
+    level_db = 20 * np.log10(np.maximum(amplitude / white, 1e-6))
+    grey = 255 * np.clip(1 + level_db / DYNAMIC_RANGE_DB, 0, 1)
+    return _interpolated(grey, line, (sample - (step - 1) / 2) / step) * inside
+
+
+def _interpolated(grey: np.ndarray, line: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    """Linear between lines, which lie several pixels apart, and the nearest sample along them."""
+    lines, samples = grey.shape
+    between = np.arange((lines - 1) * LINE_STEPS + 1) / LINE_STEPS
+    below = between.astype(int).clip(max=lines - 2)
+    weight = (between - below).astype(np.float32)[:, None]
+    fine = (grey[below] * (1 - weight) + grey[below + 1] * weight + 0.5).astype(np.uint8)
+    row = (line * LINE_STEPS + 0.5).astype(np.int32).clip(0, len(fine) - 1)
+    return fine.take(row * samples + (sample + 0.5).astype(np.int32).clip(0, samples - 1))
+
+
+def _as_bytes(grey: np.ndarray) -> np.ndarray:
+    if grey.dtype == np.uint8:
+        return grey
+    levels = grey - np.float32(min(grey.min(), 0))
+    return (levels * (255 / (levels.max() or 1))).astype(np.uint8)

@@ -1,17 +1,13 @@
 """Readers of scans, ROIs and tables. A scan reader is one file and one line below."""
 
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from zipfile import BadZipFile
-
-from scipy.io.matlab import MatReadError
 
 from quscli.core.acquisition import Acquisition
-from quscli.core.errors import ScanError
+from quscli.core.errors import QusError, ScanError
 from quscli.core.scan import Scan
-from quscli.readers import arrays, metaimage
+from quscli.readers import arrays, dicom, images, metaimage
 from quscli.readers.recording import Reader, to_scan
 
 READERS: tuple[Reader, ...] = (
@@ -19,6 +15,8 @@ READERS: tuple[Reader, ...] = (
     arrays.HDF5,
     arrays.NUMPY,
     metaimage.READER,
+    images.READER,
+    dicom.READER,
 )
 
 
@@ -42,14 +40,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except ScanError as error:
         raise ScanError(f"{path.name}: {error}") from error
-    except (
-        OSError,
-        ValueError,
-        LookupError,
-        TypeError,
-        EOFError,
-        zlib.error,
-        BadZipFile,
-        MatReadError,
-    ) as error:
+    except QusError:
+        raise
+    except Exception as error:  # The libraries that parse these files fail in ways of their own.
         raise ScanError(f"{path.name}: damaged, or not what its name says ({error}). Export it again.") from error

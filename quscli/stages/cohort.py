@@ -26,6 +26,7 @@ class ScanEntry:
     roi: Path | None
     phantom: Path | None
     acquisition: Acquisition
+    file_high: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ def _entries(table: Table, settings: Ingest) -> list[ScanEntry]:
     records = table.cells.to_dict("index")
     stems = Counter((cells["patient"], cells.get("visit"), Path(cells["file"]).stem) for cells in records.values())
     for row, cells in records.items():
-        file, roi, phantom = (_file(table, row, column) for column in ("file", "roi", "phantom"))
+        file, roi, phantom, high = (_file(table, row, column) for column in ("file", "roi", "phantom", "file_high"))
         if file is None:
             raise table.error(row, "file", "is empty. Name the scan's file, or remove the row.")
         patient, visit, stem = cells["patient"], cells.get("visit"), Path(cells["file"]).stem
@@ -110,7 +111,7 @@ def _entries(table: Table, settings: Ingest) -> list[ScanEntry]:
             raise table.error(row, "scan", f"'{name}' is listed twice. Remove one, or give each its own `scan`.")
         phantom = phantom or (settings.phantom.file if settings.phantom else None)
         acquisition = _acquisition(table, row, cells, settings.acquisition)
-        entries[name] = ScanEntry(patient, visit or "", name, file, roi, phantom, acquisition)
+        entries[name] = ScanEntry(patient, visit or "", name, file, roi, phantom, acquisition, high)
     return [entries[name] for name in sorted(entries)]
 
 

@@ -1,11 +1,13 @@
 """ingest: converts each scan to one layout with units, and its ROI to a mask on that scan."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from quscli.artifacts.files import save_arrays, save_json
 from quscli.artifacts.signals import load_scan, save_scan
 from quscli.core.acquisition import SHARED_WITH_PHANTOM, Acquisition
 from quscli.core.errors import InputError, ScanError
+from quscli.core.scan import Scan
 from quscli.engine.digests import value_digest
 from quscli.engine.job import Job
 from quscli.readers import READERS, read_scan
@@ -25,7 +27,7 @@ def check(run: Run) -> None:
         raise InputError(f"ingest.phantom.file: there is no file {phantom.file}.")
     if not phantom and any(scan.phantom for scan in scans):
         raise InputError("The scan table names phantoms. Give ingest.phantom.attenuation_db_cm_mhz too.")
-    inputs = {settings.scans, settings.patients, *(p for s in scans for p in (s.file, s.roi, s.phantom))}
+    inputs = {settings.scans, settings.patients, *(p for s in scans for p in (s.file, s.file_high, s.roi, s.phantom))}
     for folder in {path.parent for path in inputs if path}:
         if folder.resolve().is_relative_to(run.study.output):
             raise InputError(f"output: {run.study.output} holds the study's inputs. Choose a folder of its own.")
@@ -41,7 +43,8 @@ def check(run: Run) -> None:
 
 
 def scan_job(run: Run, scan: ScanEntry) -> Job:
-    arguments = {"files": with_companions(scan.file), "acquisition": scan.acquisition}
+    high = scan.file_high and with_companions(scan.file_high)
+    arguments = {"files": with_companions(scan.file), "acquisition": scan.acquisition, "high": high}
     return Job("ingest", run.path("ingest", scan.name, "scan.h5"), _convert, arguments)
 
 
@@ -82,8 +85,20 @@ def _jobs(run: Run, scan: ScanEntry) -> list[Job]:
     return [scan_job(run, scan), roi_job(run, scan), *([match_job(run, scan)] if scan.phantom else [])]
 
 
-def _convert(path: Path, files: list[Path], acquisition: Acquisition) -> None:
-    save_scan(path, read_scan(files[0], acquisition))
+def _convert(path: Path, files: list[Path], acquisition: Acquisition, high: list[Path] | None = None) -> None:
+    scan = read_scan(files[0], acquisition)
+    save_scan(path, _paired(scan, read_scan(high[0], acquisition)) if high else scan)
+
+
+def _paired(scan: Scan, high: Scan) -> Scan:
+    if high.rf.shape != scan.rf.shape:
+        raise ScanError(
+            f"file has (frames, lines, samples) {scan.rf.shape} but file_high has {high.rf.shape}. "
+            "Give two recordings of the same view."
+        )
+    for key, value, other in scan.acquisition.differences(high.acquisition, (*SHARED_WITH_PHANTOM, "start_depth_mm")):
+        raise ScanError(f"{key} is {value} in file but {other} in file_high. Only the voltage may differ.")
+    return replace(scan, high=high)
 
 
 def _draw_roi(path: Path, scan: Path, roi: list[Path] | Box | None) -> None:

@@ -1,0 +1,70 @@
+"""DICOM B-mode images and cine loops. Only the pixels of the tissue region and their size are kept."""
+
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from quscli.core.acquisition import Acquisition
+from quscli.core.errors import ScanError
+from quscli.core.extras import require
+from quscli.readers.images import luma
+from quscli.readers.recording import Reader, Recording, check_size
+
+TWO_DIMENSIONAL, TISSUE, CENTIMETRES = 1, 1, 3
+
+
+def read(path: Path, stated: Acquisition) -> Recording:
+    pydicom = require("pydicom", "dicom")
+    with warnings.catch_warnings(action="ignore"):  # They quote header values, which may identify the patient.
+        dataset = pydicom.dcmread(path)
+        shape = (int(dataset.get("NumberOfFrames") or 1), dataset.Rows, dataset.Columns)
+        check_size(shape, dataset.SamplesPerPixel * dataset.BitsAllocated // 8, path.stat().st_size)
+        grey = np.stack([_grey(frame, dataset, pydicom.pixels) for frame in pydicom.pixels.iter_pixels(dataset)])
+        region = _tissue_region(dataset)
+    header = Acquisition(signal="bmode", axes=("frame", "sample", "line"))
+    if region is None:
+        return Recording(grey, header)
+    # Names are burnt in around the region. Blanking, unlike cropping, keeps outlines drawn on the original valid.
+    rows = slice(region.RegionLocationMinY0, region.RegionLocationMaxY1 + 1)
+    columns = slice(region.RegionLocationMinX0, region.RegionLocationMaxX1 + 1)
+    tissue = np.zeros_like(grey)
+    tissue[:, rows, columns] = grey[:, rows, columns]
+    if rows.stop > shape[1] + 1 or columns.stop > shape[2] + 1:
+        return Recording(tissue, header)  # The image was resized after its regions were written.
+    height, width = 10 * abs(region.PhysicalDeltaY), 10 * abs(region.PhysicalDeltaX)
+    face = rows.start + (region.get("ReferencePixelY0") or 0)
+    scale = {"pixel_mm": (height, width), "start_depth_mm": -face * height}
+    return Recording(tissue, Acquisition(**header.model_dump() | scale))
+
+
+def _grey(frame: np.ndarray, dataset: Any, pixels: Any) -> np.ndarray:
+    if dataset.PhotometricInterpretation == "PALETTE COLOR":
+        colours = pixels.apply_color_lut(frame, dataset)
+        return luma(colours if colours.itemsize == 1 else (colours >> 8).astype(np.uint8))
+    if dataset.PhotometricInterpretation == "MONOCHROME1":
+        return (1 << dataset.BitsStored) - 1 - frame
+    return luma(frame) if frame.ndim == 3 else frame  # pydicom has turned YBR into RGB.
+
+
+def _tissue_region(dataset: Any) -> Any:
+    """The largest region that shows tissue on a scale of lengths, or None if the file lists no regions."""
+    regions = dataset.get("SequenceOfUltrasoundRegions") or []
+    tissue = [
+        region
+        for region in regions
+        if (region.RegionSpatialFormat, region.RegionDataType) == (TWO_DIMENSIONAL, TISSUE)
+        and region.PhysicalUnitsXDirection == region.PhysicalUnitsYDirection == CENTIMETRES
+    ]
+    if regions and not tissue:
+        raise ScanError("none of its regions is a B-mode image of tissue. Export one without Doppler or M-mode.")
+    return max(tissue, key=_area, default=None)
+
+
+def _area(region: Any) -> int:
+    width = region.RegionLocationMaxX1 - region.RegionLocationMinX0
+    return width * (region.RegionLocationMaxY1 - region.RegionLocationMinY0)
+
+
+READER = Reader((".dcm", ".dicom", ".ima"), read)

@@ -1,0 +1,63 @@
+"""Masks in image files, bare arrays, NRRD and NIfTI. Any value but zero is inside."""
+
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+from quscli.core.acquisition import Acquisition
+from quscli.core.errors import ScanError
+from quscli.core.extras import require
+from quscli.readers import images, reader_for
+from quscli.readers.outlines import HOLE
+from quscli.readers.recording import check_size
+
+VOLUMES = (".nrrd", ".nii", ".nii.gz", ".mha", ".mhd")  # Their first axis runs along a picture's rows.
+
+
+def read_raster(path: Path, size: tuple[int, int]) -> np.ndarray:
+    """The mask with the file's own axes. `size` is the width and height of the scan's picture."""
+    name = path.name.lower()
+    if name.endswith(images.READER.suffixes):
+        pixels = images.read_pixels(path)
+        mask = pixels if pixels.ndim == 2 else pixels[..., :3].max(axis=2) * (pixels[..., 3] > 0)
+        if name.endswith((".jpg", ".jpeg")):  # Compression leaves faint ripples around the edges.
+            return mask > mask.max() / 2
+    elif name.endswith(".nrrd"):
+        mask = _nrrd(path, size)
+    elif name.endswith((".nii", ".nii.gz")):
+        image = require("nibabel", "masks").load(path)
+        check_size(image.shape, image.get_data_dtype().itemsize, path.stat().st_size)
+        mask = np.asarray(image.dataobj)
+    else:
+        mask = reader_for(path).read(path, Acquisition()).data
+    return (mask != 0) & (mask == mask)  # NaN marks the outside too.
+
+
+def _nrrd(path: Path, size: tuple[int, int]) -> np.ndarray:
+    nrrd = require("nrrd", "masks")
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        header = nrrd.read_header(file)
+        if "data file" in header or "datafile" in header:
+            raise ScanError("its data lie in another file. Save it as one .nrrd file.")
+        check_size(header["sizes"], 1, path.stat().st_size)
+        data = nrrd.read_data(header, file)
+    return _segments(data, header, size) if "Segment0_ID" in header else data
+
+
+def _segments(data: np.ndarray, header: dict[str, str], size: tuple[int, int]) -> np.ndarray:
+    """3D Slicer's segments, less those named as holes."""
+    layers = data if data.ndim == 4 else data[None]
+    inside, holes = np.zeros((2, *layers.shape[1:]), bool)
+    for number in range(sum(key.startswith("Segment") and key.endswith("_ID") for key in header)):
+        layer = layers[int(header.get(f"Segment{number}_Layer", number))]
+        value = header.get(f"Segment{number}_LabelValue")
+        target = holes if HOLE.search(header.get(f"Segment{number}_Name", "")) else inside
+        target |= layer == int(value) if value else layer != 0
+    mask = inside & ~holes
+    # Slicer may crop a segmentation to its segments, and then notes where it lay.
+    before = np.array(header.get("Segmentation_ReferenceImageExtentOffset", "0 0").split()[:2], int)
+    after = size - before - mask.shape[:2]
+    if mask.shape[2] == 1 and min(*before, *after) >= 0:
+        return np.pad(mask, [*zip(before, after, strict=True), (0, 0)])
+    return mask
