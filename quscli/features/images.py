@@ -1,0 +1,89 @@
+"""The square images that networks learn from, cut inside the ROI."""
+
+from typing import Annotated, Literal
+
+import numpy as np
+from PIL import Image
+from pydantic import Field, PositiveFloat
+
+from quscli.core.errors import ScanError
+from quscli.core.settings import Settings
+
+MOST_OVERLAP = 0.5
+Side = Annotated[int, Field(ge=8, le=1024)]
+
+
+class ImageSettings(Settings):
+    """The images that networks learn from. Other models ignore this."""
+
+    source: Literal["bmode", "ready_cut", "nonlinearity"] = "bmode"
+    """Patches cut from the B-mode image; each image as one ready-cut patch; or a square of the Q1-Q4 maps."""
+    side_px: Side = 150
+    """Every image is resized to this side."""
+    patch_px: Annotated[tuple[Side, ...], Field(min_length=1)] = (60, 100, 120)
+    """The sides of the patches that are cut from a B-mode image."""
+    patches_each: Annotated[int, Field(ge=1, le=32)] = 4
+    """At most this many patches of each side."""
+    pixel_mm: Annotated[float, Field(ge=0.02, le=2)] = 0.2
+    """The pixel size of a B-mode image that is made from RF."""
+    square_mm: PositiveFloat = 20
+    """The side of the square that is cut from the Q1-Q4 maps."""
+
+
+def fitting_corners(inside: np.ndarray, height: int, width: int) -> np.ndarray:
+    """(place, 2): the first row and column of every rectangle that lies wholly `inside`."""
+    total = np.pad(inside.cumsum(0, np.int32).cumsum(1, np.int32), ((1, 0), (1, 0)))
+    covered = total[height:, width:] - total[:-height, width:] - total[height:, :-width] + total[:-height, :-width]
+    return np.argwhere(covered == height * width)
+
+
+def place_patches(inside: np.ndarray, sides: tuple[int, ...], most: int) -> list[tuple[int, int, int]]:
+    """Top, left and side of each patch. Patches of one side spread out, and share under half of their area."""
+    patches = []
+    for side in sides:
+        corners = fitting_corners(inside, side, side)
+        if not len(corners):
+            raise ScanError(
+                f"no patch of {side} x {side} pixels fits inside the ROI. Enlarge the ROI, or lower "
+                "features.images.patch_px. For images that are patches already, set its source to ready_cut."
+            )
+        distance = np.square(corners - corners.mean(axis=0)).sum(axis=1)
+        for number in range(most):
+            corner = corners[distance.argmax()]
+            patches.append((int(corner[0]), int(corner[1]), side))
+            apart = np.abs(corners - corner)
+            away = np.square(apart).sum(axis=1)
+            free = (side - apart).clip(0).prod(axis=1) < MOST_OVERLAP * side**2
+            corners, distance = corners[free], (np.minimum(distance, away) if number else away)[free]
+            if not len(corners):
+                break
+    return patches
+
+
+def pyramid_patches(grey: np.ndarray, inside: np.ndarray, settings: ImageSettings) -> np.ndarray:
+    """(patch, 1, side, side) of a (row, column) picture."""
+    places = place_patches(inside, settings.patch_px, settings.patches_each)
+    patches = [grey[top : top + side, left : left + side] for top, left, side in places]
+    return np.array([[resized(patch, settings.side_px)] for patch in patches])
+
+
+def map_squares(maps: np.ndarray, pixel_mm: tuple[float, float], settings: ImageSettings) -> np.ndarray:
+    """(frame, map, side, side): the logarithm of (frame, map, line, sample) ratios in the ROI's central square."""
+    height, width = (max(1, round(settings.square_mm / pixel)) for pixel in pixel_mm)
+    squares = []
+    for frame in maps.swapaxes(2, 3):
+        corners = fitting_corners(np.isfinite(frame).all(axis=0), height, width)
+        if not len(corners):
+            raise ScanError(
+                f"no square of {settings.square_mm:g} mm fits inside the live part of the ROI. "
+                "Enlarge the ROI, or lower features.images.square_mm."
+            )
+        top, left = corners[np.square(corners - corners.mean(axis=0)).sum(axis=1).argmin()]
+        square = np.log(frame[:, top : top + height, left : left + width], dtype=np.float32)
+        squares.append([resized(channel, settings.side_px) for channel in square])
+    return np.array(squares)
+
+
+def resized(picture: np.ndarray, side: int) -> np.ndarray:
+    """uint8 or float32. Shrinking averages, so fine speckle does not alias."""
+    return np.asarray(Image.fromarray(np.ascontiguousarray(picture)).resize((side, side), Image.Resampling.BILINEAR))

@@ -1,0 +1,81 @@
+"""What describes a network and its training. It loads without PyTorch."""
+
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PositiveInt, model_validator
+
+from quscli.core.settings import Settings
+
+Side = Annotated[int, Field(ge=16, le=512)]
+
+
+class Training(Settings):
+    epochs: Annotated[int, Field(ge=1, le=10_000)] = 20
+    """At most this many passes over the training images."""
+    patience: PositiveInt = 8
+    """Training stops after this many epochs without a lower loss on the inner fold."""
+    batch: Annotated[int, Field(ge=4, le=4096)] = 32
+    """Images in each step."""
+    optimiser: Literal["sgdm", "adam"] = "adam"
+    """Stochastic gradient descent with momentum 0.9, or Adam."""
+    learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.001
+    """At the first epoch. It falls along half a cosine."""
+    inner_folds: Annotated[int, Field(ge=2, le=20)] = 5
+    """The training patients are dealt into this many folds. A network learns from all but one, which stops it."""
+    networks: PositiveInt = 1
+    """This many of the inner folds get a network. Their scores are averaged."""
+    start_from: Path | None = None
+    """Starting weights: this model's `.safetensors` file from a study of other patients."""
+    device: Literal["auto", "cpu"] = "auto"
+    """`auto` trains on a CUDA GPU if there is one."""
+
+    @model_validator(mode="after")
+    def _a_fold_for_each_network(self) -> Self:
+        if self.networks > self.inner_folds:
+            raise ValueError(f"networks is {self.networks}, so inner_folds must be at least that")
+        return self
+
+
+class CnnSettings(Training):
+    """The four-convolution network of Song 2022."""
+
+    optimiser: Literal["sgdm", "adam"] = "sgdm"
+    """Stochastic gradient descent with momentum 0.9, or Adam."""
+    filters: Annotated[int, Field(ge=1, le=128)] = 8
+    """Filters of the first convolution. Each later one has twice as many as the one before."""
+    filter_px: Annotated[int, Field(ge=1, le=11)] = 3
+    """The side of each filter."""
+    stride: Annotated[int, Field(ge=1, le=8)] = 2
+    """The stride of the first convolution."""
+    pool_px: Annotated[int, Field(ge=2, le=5)] = 2
+    """The side and stride of both poolings."""
+    trials: Annotated[int, Field(ge=1, le=72)] = 1
+    """The search budget: these settings and `trials - 1` of the paper's 72 compete on the inner folds."""
+
+
+class PatchTraining(Training):
+    input_px: Side = 150
+    """Patches are resized to this side."""
+    five_crop: bool = True
+    """Score the corners and the centre of each patch, enlarged by 170/150, and not the patch itself."""
+
+
+class DgaSettings(PatchTraining):
+    """DGANet, the network of MSTNet. For a CPU, try `width: 8` and `blocks: [1, 1, 1, 1]`."""
+
+    width: Annotated[int, Field(ge=4, le=128, multiple_of=4)] = 64
+    """Channels of the first convolution. All others keep their proportion to it."""
+    blocks: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt] = (3, 4, 6, 3)
+    """Blocks in each stage."""
+
+
+class ResNetSettings(PatchTraining):
+    """A ResNet pretrained on ImageNet."""
+
+    name: str = "microsoft/resnet-50"
+    """Its name on Hugging Face. It is downloaded once."""
+    folder: Path | None = None
+    """A local copy (`config.json` and `model.safetensors`); replaces `name`."""
+    tune: Literal["head", "all"] = "head"
+    """Train only the last layer, or every layer."""
