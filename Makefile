@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TORCH ?= 2.13.0
 
 .PHONY: install demo test lint bench
 
@@ -11,7 +12,7 @@ install: .venv/installed
 	touch $@
 
 .venv/dev-installed: .venv/installed
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(BIN)/pip install --quiet torch==$(TORCH) --editable '.[dev]'
 	touch $@
 
 demo: install

@@ -42,8 +42,10 @@ def simulate(
     jobs: Jobs = None,
 ) -> None:
     """Simulate a cohort whose true values are known."""
+    from quscli.config.load import read_preset
     from quscli.simulate import write_cohort
 
     with plain_errors():
+        read_preset(preset)
         write_cohort(folder, preset, patients, size.value, seed, jobs)
     typer.echo(f"Simulated. Next: quscli run {folder / 'study.yaml'}")

@@ -1,5 +1,6 @@
-"""Simulated cohorts whose true values are known. Each preset's is one file and one line below."""
+"""Simulated cohorts whose true values are known. Each preset's is the `design` in the file of its name."""
 
+import importlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,22 +10,15 @@ from joblib import Parallel, delayed
 from scipy.io import savemat
 from tqdm import tqdm
 
-from quscli.core.errors import InputError, suggest
+from quscli.core.errors import InputError
 from quscli.core.seeds import derive_seed
-from quscli.simulate import hk_forest
-from quscli.simulate.design import Design
-
-DESIGNS: dict[str, Callable[[int | None, str, np.random.Generator], Design]] = {
-    "hk-forest": hk_forest.design,
-}
 
 
 def write_cohort(folder: Path, preset: str, patients: int | None, size: str, seed: int, workers: int | None) -> None:
-    if preset not in DESIGNS:
-        raise InputError(f"There is no preset '{preset}'. {suggest(preset, DESIGNS)}")
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder} is not empty. Choose a new folder.")
-    design = DESIGNS[preset](patients, size, np.random.default_rng(derive_seed(seed, "cohort")))
+    module = importlib.import_module(f"quscli.simulate.{preset.replace('-', '_')}")
+    design = module.design(patients, size, np.random.default_rng(derive_seed(seed, "cohort")))
     calls = (delayed(_record)(folder / name, make, derive_seed(seed, name)) for name, make in design.recordings.items())
     done = Parallel(workers or -1, return_as="generator_unordered")(calls)
     list(tqdm(done, "simulate", len(design.recordings), leave=False, disable=None))
