@@ -42,13 +42,13 @@ def _scan(rf: np.ndarray, gain_db: np.ndarray, described: dict[str, Any]) -> Sca
 
 
 def save_region(path: Path, region: Region, quality: Mapping[str, float | str]) -> None:
-    arrays = {"envelope": region.envelope, "corners": region.corners}
+    arrays = {"envelope": region.envelope, "corners": region.corners, "inside": region.inside}
     save_arrays(path, "envelope", arrays, axes=AXES, quality=quality)
 
 
 def load_region(path: Path, scan: Scan) -> Region:
     arrays, _ = load_arrays(path, "envelope")
-    return Region(scan, arrays["envelope"], arrays["corners"])
+    return Region(scan, arrays["envelope"], arrays["corners"], arrays["inside"])
 
 
 def save_maps(path: Path, maps: Maps, units: dict[str, str]) -> None:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from quscli.config.study import STAGES, Study
 from quscli.config.yaml_text import read_yaml
 from quscli.core.errors import InputError, suggest
+from quscli.core.problems import Problems
 
 
 def presets() -> dict[str, Path]:
@@ -23,7 +24,7 @@ def read_preset(name: str) -> dict[str, Any]:
     return read_yaml(presets()[name])
 
 
-def load_study(path: Path) -> Study:
+def load_study(path: Path, problems: Problems | None = None) -> Study:
     """`path` is a study file, or a stage file that names its study. The study's paths come back absolute."""
     content, stage_file = read_yaml(path), None
     if "study" in content:

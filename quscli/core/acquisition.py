@@ -114,7 +114,7 @@ class Acquisition(Settings):
     def differences(self, other: "Acquisition", keys: tuple[str, ...]) -> list[tuple[str, Any, Any]]:
         """Those of `keys` that both state and disagree on, with both values."""
         pairs = ((key, getattr(self, key), getattr(other, key)) for key in keys)
-        return [(key, a, b) for key, a, b in pairs if a is not None and b is not None and not _agree(a, b)]
+        return [(key, a, b) for key, a, b in pairs if a is not None and b is not None and not agree(a, b)]
 
     def with_header(self, header: "Acquisition") -> "Acquisition":
         """Complete the study's values by a file's own."""
@@ -129,7 +129,7 @@ class Acquisition(Settings):
             spacing = self.require("line_spacing_mm")
         else:
             spacing = self.require("radius_mm") * math.radians(self.require("angle_step_deg"))
-            if self.line_spacing_mm is not None and not _agree(self.line_spacing_mm, spacing):
+            if self.line_spacing_mm is not None and not agree(self.line_spacing_mm, spacing):
                 raise ScanError(
                     f"line_spacing_mm is {self.line_spacing_mm}, but radius_mm and angle_step_deg give "
                     f"{spacing:.4g}. Give the first for a linear probe, or the other two for a convex one."
@@ -139,11 +139,11 @@ class Acquisition(Settings):
         return Geometry(lines, samples, sample_spacing, spacing, start, self.radius_mm, offset)
 
 
-def _agree(a: Any, b: Any) -> bool:
+def agree(a: Any, b: Any) -> bool:
     if isinstance(a, str) and isinstance(b, str):
         return a.casefold() == b.casefold()
     if isinstance(a, tuple) and isinstance(b, tuple):
-        return len(a) == len(b) and all(map(_agree, a, b))
+        return len(a) == len(b) and all(map(agree, a, b))
     if isinstance(a, int | float) and isinstance(b, int | float):
         return math.isclose(a, b, rel_tol=TOLERANCE, abs_tol=1e-6)
     return a == b

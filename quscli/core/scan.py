@@ -70,6 +70,8 @@ class Region:
     """(frame, line, sample) of the box. NaN outside the ROI and where the RF is constant. B-mode: grey levels."""
     corners: np.ndarray
     """(frame, 2): the box's first line and first sample in the scan."""
+    inside: np.ndarray
+    """(line, sample): which of the box's pixels belong to the ROI, whether their RF is live or not."""
 
     def box(self, frame: int) -> tuple[slice, slice]:
         (line, sample), (lines, samples) = self.corners[frame], self.envelope.shape[1:]

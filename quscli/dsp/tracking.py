@@ -54,7 +54,7 @@ def follow(scan: Scan, roi: np.ndarray, frames: int, search_mm: float) -> Track:
         envelopes[frame] = area[_slices(corner - start, size)]
         blank_constant_runs(np.asarray(scan.rf[frame][_slices(corner, size)]), envelopes[frame])
         envelopes[frame, outside] = np.nan
-    return Track(Region(scan, envelopes, corners), correlation, lost)
+    return Track(Region(scan, envelopes, corners, ~outside), correlation, lost)
 
 
 def best_match(template: np.ndarray, area: np.ndarray) -> tuple[np.ndarray, float]:

@@ -13,6 +13,7 @@ from quscli.config.ingest import Ingest
 from quscli.config.load import distinct, explain
 from quscli.core.acquisition import Acquisition
 from quscli.core.errors import InputError, suggest
+from quscli.core.problems import Problems
 from quscli.readers.tables import Table, read_table
 
 
@@ -52,7 +53,7 @@ class Cohort:
         return self.rows.merge(cells[keys].assign(_value=column), "left", keys)["_value"].rename(column.name)
 
 
-def load_cohort(settings: Ingest) -> Cohort:
+def load_cohort(settings: Ingest, problems: Problems | None = None) -> Cohort:
     if not settings.scans and not settings.patients:
         raise InputError("The study has no data. Name a table in ingest.scans or ingest.patients.")
     scans, patients = (read_table(path) if path else None for path in (settings.scans, settings.patients))

@@ -46,4 +46,4 @@ def _grey_levels(scan: Scan, mask: np.ndarray, frames: int) -> Region:
     lines, samples = (np.flatnonzero(mask.any(axis=axis)) for axis in (1, 0))
     box = slice(lines[0], lines[-1] + 1), slice(samples[0], samples[-1] + 1)
     grey = np.where(mask[box], scan.rf[:frames, *box], np.float32("nan")).astype(np.float32, copy=False)
-    return Region(scan, grey, np.tile([lines[0], samples[0]], (len(grey), 1)))
+    return Region(scan, grey, np.tile([lines[0], samples[0]], (len(grey), 1)), mask[box])

@@ -1,0 +1,61 @@
+"""Turns the scans' quality measures into warnings in words, and ranks the scans by them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from quscli.core.acquisition import agree
+
+LEAST_SNR_DB = 15
+LEAST_BANDWIDTH = 0.3  # As a fraction of the band's centre.
+LEAST_AREA_MM2 = 100
+MOST_CLIPPED = 0.001
+MOST_DEAD = 0.01
+MOST_UNTRACKED = 0.25
+SETTINGS = ("probe", "sampling_mhz", "centre_mhz", "focus_mm", "line_spacing_mm", "radius_mm", "sound_speed_m_s")
+
+Flag = tuple[float, str]
+
+
+def flagged(quality: pd.DataFrame) -> pd.DataFrame:
+    """`quality`, a row for each scan, with `flags` in words and a `concern` that is 0 if there are none.
+
+    Each flag adds from 1 to 2 to the concern, by how far the scan is past the limit.
+    """
+    usual = {key: quality[key].mode()[0] for key in SETTINGS if key in quality and quality[key].notna().any()}
+    found = [sorted(_flags(row.dropna().to_dict(), usual), reverse=True) for _, row in quality.iterrows()]
+    return quality.assign(
+        flags=["; ".join(words for _, words in flags) for flags in found],
+        concern=[round(sum(1 + min(excess, 1) for excess, _ in flags), 3) for flags in found],
+    )
+
+
+def _flags(scan: dict[str, Any], usual: dict[str, Any]) -> Iterator[Flag]:
+    if (clipped := scan.get("clipped_fraction", 0)) > MOST_CLIPPED:
+        yield 20 * clipped, f"{clipped:.1%} of the ROI is clipped"
+    if (snr := scan.get("snr_db", LEAST_SNR_DB)) < LEAST_SNR_DB:
+        yield 1 - snr / LEAST_SNR_DB, f"echoes are only {snr:.0f} dB above the noise"
+    if noisy := scan.get("noise_fraction", 0):
+        yield 2 * noisy, f"{noisy:.0%} of the ROI is below the noise floor"
+    low, high = scan.get("band_low_mhz", 0), scan.get("band_high_mhz", 1)
+    if high - low < LEAST_BANDWIDTH * (high + low) / 2:
+        yield 0.5, f"the usable band is only {low:.1f} to {high:.1f} MHz"
+    if (dead := scan.get("dead_fraction", 0)) > MOST_DEAD:
+        yield dead, f"{dead:.0%} of the ROI holds constant RF"
+    if (area := scan.get("roi_mm2", LEAST_AREA_MM2)) < LEAST_AREA_MM2 * _area_scale(scan):
+        yield 0.5, f"the ROI is only {area:.3g} mm²"
+    frames = scan.get("frames", 1)
+    if frozen := scan.get("frames_frozen", 0):
+        yield frozen / frames, f"{frozen:.0f} of {frames:.0f} frames ({frozen / frames:.0%}) repeat the one before"
+    if (lost := scan.get("frames_not_tracked", 0)) > MOST_UNTRACKED * frames:
+        yield lost / frames / 2, f"the ROI was not tracked in {lost:.0f} of {frames:.0f} frames"
+    for key, value in usual.items():
+        if key in scan and not agree(scan[key], value):
+            yield 0.5, f"{key} is {scan[key]}, but {value} in most scans"
+
+
+def _area_scale(scan: dict[str, Any]) -> float:
+    """Speckle cells shrink with the wavelength, and the limit is for 3 MHz."""
+    centre = (scan.get("band_low_mhz", 3) + scan.get("band_high_mhz", 3)) / 2
+    return (3 / centre) ** 2
