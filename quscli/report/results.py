@@ -1,0 +1,68 @@
+"""A study's results, as the report's figures read them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from quscli.artifacts.files import load_json
+from quscli.artifacts.signals import load_maps, load_region, load_scan
+from quscli.artifacts.tables import load_table
+from quscli.core.scan import Region
+from quscli.maps.estimator import Maps
+
+
+@dataclass(frozen=True)
+class ScanResults:
+    patient: str
+    visit: str
+    scan: Path
+    envelope: Path
+    map_files: dict[str, Path]
+    features: Path
+
+    def region(self) -> Region:
+        return load_region(self.envelope, load_scan(self.scan))
+
+    def maps(self, estimator: str) -> Maps:
+        return load_maps(self.map_files[estimator])
+
+
+@dataclass(frozen=True)
+class Results:
+    output: Path
+    """The study's output folder. Whatever the stages wrote there is current."""
+    settings: dict[str, Any]
+    """The study's settings without its paths, as plain data: `settings["maps"]["burr"]` is None if it is off."""
+    features: pd.DataFrame
+    """`patient` (and `visit`), then the features."""
+    labels: pd.DataFrame
+    """For the same rows, each target column as a categorical: ordered for grades, NaN where there is no label."""
+    scans: dict[str, ScanResults]
+    models: dict[str, Path]
+    """For each task that was not skipped, the folder of its final models."""
+
+    @property
+    def keys(self) -> list[str]:
+        return [key for key in ("patient", "visit") if key in self.features]
+
+    @property
+    def feature_names(self) -> list[str]:
+        return list(self.features.columns.drop(self.keys))
+
+    def table(self, name: str) -> pd.DataFrame:
+        """An output table, such as `evaluate/summary.csv`; empty if this study has none."""
+        return load_table(path) if (path := self.output / name).is_file() else pd.DataFrame()
+
+    @cached_property
+    def frames(self) -> pd.DataFrame:
+        """`patient`, `visit`, `scan` and the features of each frame."""
+        parts = [
+            pd.DataFrame(load_json(scan.features, "features")["frames"]).assign(
+                patient=scan.patient, visit=scan.visit, scan=name
+            )
+            for name, scan in self.scans.items()
+        ]
+        return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
