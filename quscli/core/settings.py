@@ -1,6 +1,6 @@
 """The base of every group of settings."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
@@ -13,6 +13,14 @@ class Settings(BaseModel):
     """Frozen, so that a task's cache key can hash it. A field's docstring is its user documentation."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+    references: ClassVar[tuple[str, ...]] = ()
+    """The sources of the method that these settings govern, which the report cites."""
+
+    def describe(self) -> str:
+        """The method in sentences for a paper. By default, the class's docstring and the values used."""
+        values = ", ".join(f"{key} {value}" for key, value in self.model_dump(mode="json", exclude_none=True).items())
+        summary = (self.__doc__ or "").split("\n\n")[0].strip().removesuffix(".")
+        return f"{summary} ({values})." if values else f"{summary}."
 
     @model_validator(mode="before")
     @classmethod
