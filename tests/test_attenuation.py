@@ -4,7 +4,7 @@ import pytest
 from scipy import io, signal
 
 from quscli.core.errors import ScanError
-from quscli.maps.attenuation import Attenuation, estimate
+from quscli.maps.attenuation import Attenuation, estimate, hybrid
 from quscli.maps.estimator import Phantom
 from quscli.maps.reference import calibrate
 from quscli.simulate.rf import Probe, Tissue, homodyned_k, simulate_rf
@@ -44,14 +44,22 @@ def test_attenuation_comes_back_from_files(tmp_path):
 
 @pytest.fixture(scope="module")
 def phantom():
-    return simulated_scan(Tissue(0.5), (12, 128, 1536), seed=1)
+    return simulated_scan(Tissue(0.5), (80, 128, 1536), seed=1)
 
 
 @pytest.mark.parametrize("method", LOCAL_METHODS)
 def test_each_method_finds_the_truth(method, phantom):
-    region = region_of(simulated_scan(Tissue(0.8), (12, 128, 1536)))
+    """One frame's SD is about 0.1, so 80 frames of each put the tolerance at three standard errors."""
+    region = region_of(simulated_scan(Tissue(0.8), (80, 128, 1536)))
     found = measure(region, phantom, local=method, total="linear_fit")
     assert found == pytest.approx({"acs_local": 0.8, "acs_total": 0.8}, abs=0.05)
+
+
+@pytest.mark.parametrize("excess", [-0.4, 0.3, 1.0])
+def test_the_hybrid_method_is_exact_under_a_thick_wall(excess):
+    depth_cm, frequency_mhz = np.linspace(4, 7, 8), np.linspace(2, 8, 30)
+    ratio = 10 ** (-2 * np.outer(excess * depth_cm + 1.5, frequency_mhz) / 10)
+    assert hybrid(ratio, depth_cm, frequency_mhz) == pytest.approx(excess, abs=0.002)
 
 
 def test_an_roi_in_the_noise_is_refused(phantom):

@@ -116,19 +116,33 @@ def test_shape_features_do_not_move_with_attenuation():
     assert fatty["hk_mu_n_mean"] < lean["hk_mu_n_mean"] - 0.1
 
 
+@pytest.mark.parametrize(
+    ("alpha", "k", "mean_inv_alpha", "mean_k"), [(2, 0, 0.50, 0.24), (5, 0.5, 0.25, 0.68), (5, 1, 0.19, 1.07)]
+)
+def test_small_windows_have_their_known_bias(alpha, k, mean_inv_alpha, mean_k):
+    """The means come from an independent simulation of 78 x 12 windows with this probe."""
+    region = region_of(simulated_scan(Tissue(0.5, homodyned_k(alpha, k)), (10, 128, 1536)))
+    values = estimate(region, HomodynedK()).values
+    assert values["hk_inv_alpha"].mean() == pytest.approx(mean_inv_alpha, abs=0.03)
+    assert values["hk_k"].mean() == pytest.approx(mean_k, abs=0.05)
+
+
+@pytest.mark.parametrize("lines", [48, 128])
 @pytest.mark.parametrize("alpha", [1, 3, 80])
-def test_uniform_speckle_has_one_label_despite_attenuation(alpha):
-    region = region_of(simulated_scan(Tissue(1.0, homodyned_k(alpha, 0)), (6, 128, 1536)))
+def test_uniform_speckle_has_one_label_despite_attenuation(alpha, lines):
+    region = region_of(simulated_scan(Tissue(1.0, homodyned_k(alpha, 0)), (6, lines, 1536)))
     assert label_pixels((region.envelope / depth_decay(region.envelope)) ** 2, (6, 10), 3).max() == 0
 
 
+@pytest.mark.parametrize("radius_mm", [5, 8])
 @pytest.mark.parametrize("contrast_db", [-15, 8])
-def test_an_inclusion_gets_its_own_label(contrast_db):
+def test_an_inclusion_gets_its_own_label(contrast_db, radius_mm):
     region = region_of(simulated_scan(Tissue(0.5), (3, 128, 1536)))
     lines, samples = np.indices(region.envelope.shape[1:])
-    inside = np.hypot((lines - 60) / 32, (samples - 380) / 208) < 1
+    inside = np.hypot((lines - 60) / 4, (samples - 380) / 26) < radius_mm
     envelope = region.envelope * np.where(inside, 10 ** (contrast_db / 20), 1)
     for labels in label_pixels((envelope / depth_decay(envelope)) ** 2, (6, 10), 3):
+        assert labels.max() == 1
         assert np.mean((labels == labels[60, 380]) == inside) > 0.95
 
 

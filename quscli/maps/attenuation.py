@@ -15,6 +15,7 @@ from quscli.maps.estimator import Arrays, Estimator, Maps, Output
 from quscli.maps.reference import SpectralSettings, calibrate, spectral_ratio
 
 DB_PER_NEPER = 20 / np.log(10)
+HYBRID_PASSES = 3
 
 OUTPUTS = {
     "acs_total": Output("Total attenuation, from the probe to the ROI", "dB/cm/MHz"),
@@ -45,13 +46,21 @@ def log_difference(ratio: np.ndarray, depth: np.ndarray, frequency: np.ndarray) 
 
 
 def hybrid(ratio: np.ndarray, depth: np.ndarray, frequency: np.ndarray) -> float:
-    """The downshift of the Gaussian-weighted ratio's centre frequency (Kim and Varghese 2008)."""
-    weighted = ratio * np.exp(-0.5 * ((frequency - frequency.mean()) / (0.3 * np.ptp(frequency))) ** 2)
-    weighted /= weighted.sum(axis=1, keepdims=True)
-    centre = weighted @ frequency
-    # The band truncates the Gaussian, so its measured variance replaces the nominal one.
-    variance = np.mean(weighted @ frequency**2 - centre**2)
-    return -DB_PER_NEPER * polyfit(depth, centre, 1)[1] / (4 * variance)
+    """The downshift of the Gaussian-weighted ratio's centre frequency (Kim and Varghese 2008).
+
+    A tilt of the spectrum shifts its centre by the tilt times its variance, but only while the centre
+    is far from the band's edges. So the tilt found so far is undone, and what is left is measured again.
+    """
+    offset = frequency - frequency.mean()
+    gaussian = ratio * np.exp(-0.5 * (offset / (0.3 * np.ptp(frequency))) ** 2)
+    tilt = polyfit(depth, polyfit(offset, np.log(ratio).T, 1)[1], 1)  # Np/MHz: at the probe, and for each cm.
+    for _ in range(HYBRID_PASSES):
+        weighted = gaussian * np.exp(-np.outer(tilt[0] + tilt[1] * depth, offset))
+        weighted /= weighted.sum(axis=1, keepdims=True)
+        centre = weighted @ offset
+        # The band truncates the Gaussian, so its measured variance replaces the nominal one.
+        tilt += polyfit(depth, centre, 1) / np.mean(weighted @ offset**2 - centre**2)
+    return -DB_PER_NEPER * tilt[1] / 4
 
 
 def spectral_fit(ratio: np.ndarray, depth: np.ndarray, frequency: np.ndarray, degree: int = 2) -> float:

@@ -77,7 +77,7 @@ def estimate(region: Region, settings: HomodynedK) -> Maps:
     windows = np.count_nonzero(np.isfinite(k))
     if not windows:
         raise ScanError(f"no window holds {LEAST_PIXELS} pixels of echo. Enlarge the ROI or the window.")
-    in_roi = np.isfinite(region.envelope[:, centres[0][:, None], centres[1]]).any(axis=0).sum() * shape[0]
+    in_roi = region.inside[np.ix_(*centres)].sum() * shape[0]
     formulas = {
         "mu_n": lambda: mu_n,
         "inv_alpha": lambda: inv_alpha,

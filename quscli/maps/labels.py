@@ -14,6 +14,7 @@ ITERATIONS = 60
 COUPLING = 0.6
 LEAST_CONTRAST_DB = 5
 LEAST_SITES = 30
+LABEL_COST = 10  # BIC's own 2 splits uniform speckle in small ROIs, because neighbouring sites correlate.
 
 
 def label_pixels(intensity: np.ndarray, cell: tuple[int, int], most: int) -> np.ndarray:
@@ -45,16 +46,25 @@ def _best_mixture(sites: np.ndarray, valid: np.ndarray, most: int) -> np.ndarray
     rank = smooth.reshape(len(sites), -1).argsort().argsort().reshape(sites.shape)
     count = valid.sum(axis=(1, 2))
     best, best_bic = np.zeros(sites.shape, np.int8), np.full(len(sites), np.inf)
-    for tissues in range(1, most + 1):
-        start = rank * tissues // count[:, None, None] == np.arange(tissues)[:, None, None, None]
-        membership, means, likelihood = _fit(sites, log, weight, start * weight)
+    start = (rank * most // count[:, None, None] == np.arange(most)[:, None, None, None]) * weight
+    for tissues in range(most, 0, -1):
+        membership, means, likelihood = _fit(sites, log, weight, start)
         labels = membership.argmax(axis=0)
-        bic = -2 * likelihood + 2 * tissues * np.log(count)
+        bic = -2 * likelihood + LABEL_COST * tissues * np.log(count)
         gaps_db = np.diff(np.sort(10 * np.log10(means), axis=0), axis=0)
         filled = [((labels == label) & valid).any(axis=(1, 2)) for label in range(tissues)]
         better = (bic < best_bic) & (gaps_db >= LEAST_CONTRAST_DB).all(axis=0) & np.all(filled, axis=0)
         best[better], best_bic[better] = (labels * valid)[better], bic[better]
+        if tissues > 1:
+            start = _closest_merged(membership, means, gaps_db.argmin(axis=0))
     return best
+
+
+def _closest_merged(membership: np.ndarray, means: np.ndarray, lower: np.ndarray) -> np.ndarray:
+    """The start for one label fewer. From equal shares, a small vessel would never get a label of its own."""
+    rank = means.argsort(axis=0).argsort(axis=0)
+    joins = rank - (rank > lower) == np.arange(len(means) - 1)[:, None, None]
+    return np.einsum("nof,ofls->nfls", joins.astype(np.float32), membership)
 
 
 def _fit(
