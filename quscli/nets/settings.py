@@ -1,13 +1,23 @@
 """What describes a network and its training. It loads without PyTorch."""
 
+from itertools import product
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import Field, PositiveInt, model_validator
 
-from quscli.core.settings import Settings
+from quscli.core.settings import Settings, one_or_many
 
 Side = Annotated[int, Field(ge=16, le=512)]
+# Table 1 of Song 2022.
+SEARCHED: dict[str, tuple] = {
+    "filters": (8, 16),
+    "filter_px": (3, 4, 5),
+    "stride": (1, 2, 4),
+    "pool_px": (2, 3),
+    "optimiser": ("sgdm", "adam"),
+}
 
 
 class Training(Settings):
@@ -36,6 +46,10 @@ class Training(Settings):
             raise ValueError(f"networks is {self.networks}, so inner_folds must be at least that")
         return self
 
+    def candidates(self, seed: int) -> list[Self]:
+        """The settings that compete on the inner folds."""
+        return [self]
+
 
 class CnnSettings(Training):
     """The four-convolution network of Song 2022."""
@@ -53,12 +67,23 @@ class CnnSettings(Training):
     trials: Annotated[int, Field(ge=1, le=72)] = 1
     """The search budget: these settings and `trials - 1` of the paper's 72 compete on the inner folds."""
 
+    def candidates(self, seed: int) -> list[Self]:
+        designs = (dict(zip(SEARCHED, values, strict=True)) for values in product(*SEARCHED.values()))
+        others = [other for design in designs if (other := self.model_copy(update=design)) != self]
+        return [self, *(others[i] for i in np.random.default_rng(seed).permutation(len(others))[: self.trials - 1])]
+
 
 class PatchTraining(Training):
     input_px: Side = 150
     """Patches are resized to this side."""
     five_crop: bool = True
     """Score the corners and the centre of each patch, enlarged by 170/150, and not the patch itself."""
+    compare_px: Annotated[tuple[Side, ...], one_or_many] = ()
+    """The patch-size analysis: one more model is trained and evaluated with each of these as its `input_px`."""
+
+    def variants(self) -> dict[str, Settings]:
+        sides = sorted(set(self.compare_px) - {self.input_px})
+        return {f"{side}px": self.model_copy(update={"input_px": side, "compare_px": ()}) for side in sides}
 
 
 class DgaSettings(PatchTraining):

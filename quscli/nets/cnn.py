@@ -1,0 +1,38 @@
+"""The four-convolution network of Song 2022, and its augmentations."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from quscli.nets.layers import Convolution, Network
+from quscli.nets.settings import CnnSettings
+
+CROP = 0.875
+
+
+def cnn(settings: CnnSettings, channels: int, classes: int) -> Network:
+    layers: list[nn.Module] = []
+    widths = [channels, *(settings.filters << doubling for doubling in range(4))]
+    for number in range(4):
+        stride = settings.stride if number == 0 else 1
+        layers.append(Convolution(widths[number], widths[number + 1], settings.filter_px, stride))
+        if number < 2:
+            layers.append(nn.MaxPool2d(settings.pool_px, ceil_mode=True))
+    return Network(channels, nn.Sequential(*layers), widths[-1], classes)
+
+
+def augmented(maps: Tensor, random: torch.Generator) -> Tensor:
+    """Each square map is cropped, mirrored, turned left and turned upside down, each with a chance of one half."""
+    side = maps.shape[-1]
+    kept = round(CROP * side)
+    top, left = torch.randint(side - kept + 1, (2,), generator=random).tolist()
+    changes = (
+        lambda some: functional.interpolate(some[..., top : top + kept, left : left + kept], side),
+        lambda some: some.flip(3),
+        lambda some: some.rot90(1, (2, 3)),
+        lambda some: some.flip(2),
+    )
+    for change in changes:
+        chosen = (torch.rand(len(maps), generator=random) < 0.5).nonzero()[:, 0]
+        maps[chosen] = change(maps[chosen])
+    return maps

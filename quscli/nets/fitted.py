@@ -1,0 +1,145 @@
+"""A trained network, seen from outside this package: arrays in, arrays out."""
+
+import json
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+import xxhash
+from torch import nn
+
+from quscli import __version__
+from quscli.core.errors import InputError
+from quscli.core.seeds import derive_seed
+from quscli.core.workspace import current_workspace
+from quscli.nets.cnn import cnn
+from quscli.nets.dganet import dganet
+from quscli.nets.examples import Examples, Images
+from quscli.nets.layers import Network, for_prediction
+from quscli.nets.resnet import layout_of, resnet, split_off_head
+from quscli.nets.settings import CnnSettings, DgaSettings, ResNetSettings, Training
+from quscli.nets.trainer import Forecast, Prepare, Trainer, device_of
+from quscli.nets.views import prepared, scored_views
+
+KINDS: dict[str, tuple[type[Training], Any]] = {
+    "cnn": (CnnSettings, cnn),
+    "dganet": (DgaSettings, dganet),
+    "resnet": (ResNetSettings, resnet),
+}
+PIXELS_IN_BATCH = 1 << 16  # So few that a layer's output stays in the processor's cache.
+
+
+class Fitted:
+    def __init__(self, settings: Training, network: Network, history: np.ndarray) -> None:
+        """`history` is (epoch, 2): the loss on the learning and on the stopping patients."""
+        self.settings, self.network, self.history = settings, network.eval(), history
+
+    @classmethod
+    def train(
+        cls,
+        settings: Training,
+        images: Images,
+        labels: np.ndarray,
+        stopping: np.ndarray,
+        seed: int,
+        start: dict[str, np.ndarray] | None = None,
+        forecast: Forecast | None = None,
+    ) -> Self:
+        """Learns from all rows but those marked `stopping`, which say when to stop. `start` is an earlier `state`."""
+        learning, held = (Examples.of(images, labels, rows) for rows in (~stopping, stopping))
+        with torch.random.fork_rng([]):
+            torch.manual_seed(derive_seed(seed, "weights"))
+            network = KINDS[_kind(settings)][1](settings, images[0].shape[1], int(labels.max()) + 1)
+        if start:
+            _take_over(network, start, settings.start_from)
+        network.mean, network.sd = learning.moments()
+        folder = current_workspace.get()
+        checkpoint = folder and folder / f"{_digest(settings, seed, network, learning, held)}.safetensors"
+        learner: nn.Module = network
+        prepare: Prepare = partial(prepared, settings)
+        if isinstance(settings, ResNetSettings) and settings.tune == "head":
+            learner, learning, held = _head_alone(settings, network, learning, held)
+            prepare = lambda features, _: features  # noqa: E731
+        return cls(settings, network, Trainer(learner, settings, prepare, seed, forecast).fit(learning, held, checkpoint))
+
+    @property
+    def loss(self) -> float:
+        """On the stopping patients; infinite if training diverged."""
+        return float(self.history[:, 1].min())
+
+    @cached_property
+    def _predictor(self) -> Network:
+        return for_prediction(self.network)
+
+    @torch.inference_mode()
+    def features(self, images: np.ndarray) -> np.ndarray:
+        """(view, feature) of one row's images. Rows never share a batch, so a score depends on its row alone."""
+        views = scored_views(self.settings, torch.from_numpy(np.require(images, requirements="W")))
+        batches = views.split(max(1, PIXELS_IN_BATCH // views[0, 0].numel()))
+        return torch.cat([self._predictor.features(batch) for batch in batches]).numpy()
+
+    @torch.inference_mode()
+    def probabilities(self, images: np.ndarray) -> np.ndarray:
+        """Of each class, averaged over one row's images."""
+        return self.network.head(torch.from_numpy(self.features(images))).double().softmax(1).mean(0).numpy()
+
+    def state(self) -> dict[str, np.ndarray]:
+        about = {
+            "kind": _kind(self.settings),
+            "settings": self.settings.model_dump(mode="json", exclude={"start_from", "folder"}),
+            "layout": {"layout": layout_of(self.network)} if isinstance(self.settings, ResNetSettings) else {},
+        }
+        weights = {name: value.contiguous().numpy() for name, value in self.network.state_dict().items()}
+        return weights | {"history": self.history, "about": np.frombuffer(json.dumps(about).encode(), np.uint8)}
+
+    @classmethod
+    def restore(cls, state: dict[str, np.ndarray]) -> Self:
+        about = json.loads(state["about"].tobytes())
+        kind, build = KINDS[about["kind"]]
+        settings = kind(**about["settings"])
+        network = build(settings, len(state["mean"]), len(state["head.bias"]), **about["layout"])
+        network.load_state_dict({name: torch.tensor(state[name]) for name in network.state_dict()})
+        return cls(settings, network, state["history"])
+
+
+def _kind(settings: Training) -> str:
+    return next(name for name, (kind, _) in KINDS.items() if isinstance(settings, kind))
+
+
+def _take_over(network: Network, start: dict[str, np.ndarray], file: Path | None) -> None:
+    """Everything but the last layer, whose classes may differ."""
+    body = {name.removeprefix("body."): torch.tensor(start[name]) for name in start if name.startswith("body.")}
+    try:
+        network.body.load_state_dict(body)
+    except RuntimeError as error:
+        raise InputError(
+            f"start_from: {file} holds a network with other layers. Its settings were: "
+            f"{json.dumps(json.loads(start['about'].tobytes())['settings'])}"
+        ) from error
+
+
+def _head_alone(
+    settings: ResNetSettings, network: Network, learning: Examples, held: Examples
+) -> tuple[nn.Module, Examples, Examples]:
+    """Layers that do not learn need to see each image only once."""
+    device = device_of(settings)
+    fixed, head = split_off_head(network.to(device, memory_format=torch.channels_last).eval())  # type: ignore[call-overload]
+
+    def layers(images: torch.Tensor) -> torch.Tensor:
+        return fixed(prepared(settings, images.to(device), None)).cpu()
+
+    learning = learning.passed_through(layers, settings.batch, mirrored=True)
+    held = held.passed_through(layers, settings.batch, mirrored=False)
+    network.cpu()
+    return head, learning, held
+
+
+def _digest(settings: Training, seed: int, network: Network, *examples: Examples) -> str:
+    """Names a checkpoint by everything that decides the training."""
+    chosen = settings.model_dump_json(exclude={"start_from", "folder"})
+    digest = xxhash.xxh3_128(f"{__version__} {seed} {chosen}".encode())
+    for tensor in (*network.state_dict().values(), *(each for some in examples for each in vars(some).values())):
+        digest.update(np.ascontiguousarray(tensor.numpy()))
+    return digest.hexdigest()

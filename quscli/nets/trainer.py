@@ -1,0 +1,142 @@
+"""The one training loop: seeded, stopped early, and resumed from a checkpoint."""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from torch.nn import functional
+from tqdm import tqdm
+
+from quscli.core.seeds import derive_seed
+from quscli.nets.examples import Examples
+from quscli.nets.settings import Training
+
+CHECKPOINT_SECONDS = 20
+TIMED_STEPS = 3
+
+Prepare = Callable[[Tensor, torch.Generator | None], Tensor]
+"""Turns stored images into a network's input, and augments them when it is given a generator."""
+Forecast = Callable[[float], None]
+"""Is told, after the first few steps, how many seconds the remaining epochs will take."""
+
+
+def device_of(settings: Training) -> str:
+    return "cuda" if settings.device == "auto" and torch.cuda.is_available() else "cpu"
+
+
+class Trainer:
+    def __init__(
+        self, network: nn.Module, settings: Training, prepare: Prepare, seed: int, forecast: Forecast | None = None
+    ) -> None:
+        self.settings, self.prepare, self.seed, self.forecast = settings, prepare, seed, forecast
+        self.device = device_of(settings)
+        self.network = network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        free = [weights for weights in network.parameters() if weights.requires_grad]
+        self.optimiser: torch.optim.Optimizer = (
+            torch.optim.Adam(free, fused=True)
+            if settings.optimiser == "adam"
+            else torch.optim.SGD(free, momentum=0.9, foreach=True)
+        )
+        self.learning_losses: list[float] = []
+        self.losses: list[float] = []
+        """On the stopping patients, after each epoch."""
+        self.best: dict[str, Tensor] = {}
+
+    @property
+    def finished(self) -> bool:
+        done = len(self.losses)
+        since_best = done - 1 - self.losses.index(min(self.losses)) if done else 0
+        return done >= self.settings.epochs or since_best >= self.settings.patience
+
+    @property
+    def history(self) -> np.ndarray:
+        """(epoch, 2): the loss on the learning and on the stopping patients."""
+        return np.column_stack([self.learning_losses, self.losses])
+
+    def fit(self, learning: Examples, stopping: Examples, checkpoint: Path | None = None) -> np.ndarray:
+        """Leaves the network on the CPU with the weights of its lowest loss on `stopping`. Returns `history`."""
+        if checkpoint and checkpoint.exists():
+            self._resume(checkpoint)
+        saved, done = time.monotonic(), len(self.losses)
+        with tqdm(None, "epochs", self.settings.epochs, False, initial=done, disable=None, delay=5) as progress:
+            while not self.finished:
+                self.learning_losses.append(self._epoch(learning))
+                loss = self._loss(stopping)
+                if not self.losses or loss < min(self.losses):
+                    self.best = {name: value.to("cpu", copy=True) for name, value in self.network.state_dict().items()}
+                self.losses.append(loss)
+                if checkpoint and (self.finished or time.monotonic() - saved >= CHECKPOINT_SECONDS):
+                    self._save(checkpoint)
+                    saved = time.monotonic()
+                progress.set_postfix(loss=loss, refresh=False)
+                progress.update()
+        self.network.cpu().eval().load_state_dict(self.best)
+        return self.history
+
+    def _epoch(self, examples: Examples) -> float:
+        settings, epoch = self.settings, len(self.losses)
+        # Each epoch has a seed of its own, so a checkpoint needs no random state.
+        random = torch.Generator().manual_seed(derive_seed(self.seed, "epoch", epoch))
+        rate = settings.learning_rate * (1 + math.cos(math.pi * epoch / settings.epochs)) / 2
+        self.optimiser.param_groups[0]["lr"] = rate
+        self.network.train()
+        order = torch.randperm(len(examples.labels), generator=random)
+        batches, fastest = order.tensor_split(math.ceil(len(order) / settings.batch)), math.inf
+        total = torch.zeros((), device=self.device)
+        for step, batch in enumerate(batches, 1):
+            start = time.monotonic()
+            self.optimiser.zero_grad()
+            loss = self._weighted_losses(examples, batch, random).mean()
+            loss.backward()
+            self.optimiser.step()
+            total += loss.detach()
+            if self.forecast:
+                total.item()  # Waits for a GPU to finish the step.
+                fastest = min(fastest, time.monotonic() - start)
+                if step == min(TIMED_STEPS, len(batches)):
+                    self.forecast(fastest * len(batches) * (settings.epochs - epoch))
+                    self.forecast = None
+        return total.item() / len(batches)
+
+    @torch.no_grad()
+    def _loss(self, examples: Examples) -> float:
+        self.network.eval()
+        batches = torch.arange(len(examples.labels)).split(self.settings.batch)
+        loss = float(torch.cat([self._weighted_losses(examples, batch, None) for batch in batches]).mean())
+        return loss if math.isfinite(loss) else math.inf
+
+    def _weighted_losses(self, examples: Examples, batch: Tensor, random: torch.Generator | None) -> Tensor:
+        logits = self.network(self.prepare(examples.images.index_select(0, batch).to(self.device), random))
+        losses = functional.cross_entropy(logits, examples.labels[batch].to(self.device), reduction="none")
+        return losses * examples.weights[batch].to(self.device)
+
+    def _save(self, checkpoint: Path) -> None:
+        groups = {"best": self.best}
+        if not self.finished:
+            groups |= {"now": self.network.state_dict(), **self.optimiser.state_dict()["state"]}
+        tensors = {f"{group}/{name}": value.contiguous() for group in groups for name, value in groups[group].items()}
+        checkpoint.parent.mkdir(parents=True, exist_ok=True)
+        draft = checkpoint.with_suffix(".draft")
+        tensors["history"] = torch.from_numpy(self.history)
+        save_file(tensors, draft, {"format": "quscli checkpoint", "version": "1"})
+        draft.replace(checkpoint)
+
+    def _resume(self, checkpoint: Path) -> None:
+        tensors = load_file(checkpoint)
+        self.learning_losses, self.losses = tensors.pop("history").T.tolist()
+        groups: dict[str, dict[str, Tensor]] = {}
+        for key, value in tensors.items():
+            group, name = key.split("/")
+            # The fused optimiser needs its state laid out as the weights are.
+            layout = torch.channels_last if value.ndim == 4 else torch.contiguous_format
+            groups.setdefault(group, {})[name] = value.clone(memory_format=layout)
+        self.best = groups.pop("best")
+        if not self.finished:
+            self.network.load_state_dict(groups.pop("now"))
+            state = {int(number): values for number, values in groups.items()}
+            self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state})
