@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 TORCH ?= 2.13.0
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test lint bench docs
 
 install: .venv/installed
 
@@ -30,3 +30,6 @@ lint: .venv/dev-installed
 
 bench: .venv/dev-installed
 	$(BIN)/python -m benchmarks $(ONLY)
+
+docs: install
+	$(BIN)/python -m quscli.config.reference > docs/configuration.md

@@ -31,6 +31,21 @@ class Attenuation(SpectralSettings):
     total: Literal["spectral_fit", "linear_fit"] = "spectral_fit"
     """`linear_fit` is less noisy, but assumes that tissue and phantom have scatterers of one size."""
 
+    references = (
+        "Yao LX, Zagzebski JA, Madsen EL. Backscatter coefficient measurements using a reference phantom to extract "
+        "depth-dependent instrumentation factors. Ultrason Imaging 1990.",
+        "Kim H, Varghese T. Hybrid spectral domain method for attenuation slope estimation. Ultrasound Med Biol 2008.",
+        "Bigelow TA, Oelze ML, O'Brien WD. Estimation of total attenuation and scatterer size from backscattered "
+        "ultrasound waveforms. J Acoust Soc Am 2005.",
+    )
+
+    def describe(self) -> str:
+        local, total = (method.replace("_", " ") for method in (self.local, self.total))
+        return (
+            f"Attenuation was measured against a reference phantom in blocks of {self.window_wavelengths:g} "
+            f"wavelengths: within the ROI by the {local} method, and from the probe to the ROI by a {total}."
+        )
+
 
 def spectral_difference(ratio: np.ndarray, depth: np.ndarray, frequency: np.ndarray) -> float:
     """The fall with depth at each frequency (Yao 1990). Assumes uniform backscatter."""

@@ -45,6 +45,19 @@ class HomodynedK(WindowSettings):
     winsor: Fraction = 0.01
     """Mean intensity is divided by the level that this fraction of the windows exceeds."""
 
+    references = (
+        "Destrempes F, Porée J, Cloutier G. Estimation method of the homodyned K-distribution based on the mean "
+        "intensity and two log-moments. SIAM J Imaging Sci 2013.",
+    )
+
+    def describe(self) -> str:
+        labelled = f", on the pixels that shared the centre's label among up to {self.labels} tissues"
+        return (
+            "After the fitted decay with depth was removed, homodyned-K parameters were estimated from the X and U "
+            f"statistics in sliding windows of {self.window_text}{labelled if self.labels > 1 else ''}, with alpha "
+            f"at most {self.alpha_max:g}."
+        )
+
 
 def estimate(region: Region, settings: HomodynedK) -> Maps:
     grid = settings.grid(region)

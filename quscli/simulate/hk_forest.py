@@ -55,6 +55,15 @@ def design(patients: int | None, size: str, random: np.random.Generator) -> Desi
     phantom_shape = (min(30, 8 * shape[0]), *shape[1:])
     recordings["scans/phantom.mat"] = partial(simulate_rf, probe, Tissue(PHANTOM_ATTENUATION), phantom_shape)
     labels = {"steatosis": fat, "inflammation": inflammation, "fibrosis": fibrosis}
+    clinical = {
+        "pswe": pswe,
+        "age": (48 + 2.5 * fibrosis + spread(11)).clip(18, 85).round(),
+        "sex": random.choice(["female", "male"], count),
+        "bmi": (26 + 2 * fat + spread(4)).clip(17).round(1),
+        "ast": np.exp(3.3 + 0.22 * inflammation + 0.08 * fibrosis + spread(0.4)).round(),
+        "alt": np.exp(3.5 + 0.3 * inflammation + spread(0.45)).round(),
+        "platelets": np.exp(5.55 - 0.11 * fibrosis + spread(0.25)).round(),
+    }
     study = {
         "ingest": {
             "acquisition": probe.acquisition(),
@@ -67,7 +76,7 @@ def design(patients: int | None, size: str, random: np.random.Generator) -> Desi
     }
     tables = {
         "scans.csv": pd.DataFrame({"patient": names, "file": files}),
-        "patients.csv": pd.DataFrame({"patient": names, **labels, "pswe": pswe}),
+        "patients.csv": pd.DataFrame({"patient": names, **labels, **clinical}),
         "truth.csv": truth,
     }
     return Design(study, tables, dict(recordings))

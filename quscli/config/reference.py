@@ -1,0 +1,81 @@
+"""The reference of every setting, as Markdown. `make docs` writes it into the manual."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
+
+from quscli.config.load import presets
+from quscli.config.study import Study
+from quscli.core.settings import Settings
+from quscli.maps import ESTIMATORS
+
+INTRODUCTION = """\
+# Configuration
+
+<!-- Generated from the settings classes by `make docs`. -->
+
+A study file names a preset, which supplies every stage's defaults, and overrides single keys. A stage's section
+holds its settings, or the name of a YAML file that does; that file starts with `study: study.yaml`. Relative paths
+start at the file that holds them. An unknown key is an error. An estimator under `maps` takes its settings, `true`
+for its defaults, or `false` to leave it out.
+
+The defaults below apply where neither the study nor its [preset](#presets) gives a value.
+"""
+
+
+def reference() -> str:
+    blocks = [INTRODUCTION, *_sections(Study, (), {}), "## Presets\n"]
+    blocks += [f"### {name}\n\n```yaml\n{file.read_text(encoding='utf-8')}```\n" for name, file in presets().items()]
+    return "\n".join(blocks)
+
+
+def description(field: FieldInfo) -> str:
+    return " ".join((field.description or "").split())
+
+
+def _sections(kind: type[Settings], path: tuple[str, ...], seen: dict[type, str]) -> Iterator[str]:
+    """A table of the plain keys, and then each subsection's. A class that recurs is shown once."""
+    nested = {name: inner for name, field in kind.model_fields.items() if (inner := _subsection(field.annotation))}
+    if rows := [_row(name, field) for name, field in kind.model_fields.items() if name not in nested]:
+        yield "\n".join(["| Key | Default | Meaning |", "|---|---|---|", *rows, ""])
+    if path[:-1] == ("maps",):
+        outputs = ESTIMATORS[path[-1]].outputs.items()
+        listed = (f"| `{name}` | {output.unit} | {output.title} |" for name, output in outputs)
+        yield "\n".join(["| Output | Unit | Meaning |", "|---|---|---|", *listed, ""])
+    for name, inner in nested.items():
+        key = ".".join((*path, name))
+        yield f"{'###' if path else '##'} `{key}`\n\n{description(kind.model_fields[name])}".rstrip() + "\n"
+        if seen.setdefault(inner, key) == key:
+            yield from _sections(inner, (*path, name), seen)
+        else:
+            yield f"Its keys are those of `{seen[inner]}`.\n"
+
+
+def _row(name: str, field: FieldInfo) -> str:
+    if field.is_required():
+        default = "required"
+    else:
+        default = "" if field.default is None else f"`{json.dumps(to_jsonable_python(field.default))}`"
+    meaning = description(field)
+    if len(choices := [f"`{choice}`" for choice in dict.fromkeys(_choices(field.annotation))]) > 1:
+        meaning += f" Choices: {', '.join(choices)}."
+    meaning = meaning.replace("|", r"\|")
+    return f"| `{name}` | {default.replace(chr(34), '')} | {meaning} |"
+
+
+def _subsection(annotation: Any) -> type[Settings] | None:
+    if isinstance(annotation, type) and issubclass(annotation, Settings):
+        return annotation
+    return next(filter(None, map(_subsection, get_args(annotation))), None)
+
+
+def _choices(annotation: Any) -> Iterator[str]:
+    for argument in get_args(annotation):
+        yield from [argument] if get_origin(annotation) is Literal else _choices(argument)
+
+
+if __name__ == "__main__":
+    print(reference(), end="")
