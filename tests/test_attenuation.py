@@ -2,13 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import io, signal
+from support import PROBE, quscli, region_of, scan_of, simulated_scan, write_study
 
 from quscli.core.errors import ScanError
 from quscli.maps.attenuation import Attenuation, estimate, hybrid
 from quscli.maps.estimator import Phantom
 from quscli.maps.reference import calibrate
 from quscli.simulate.rf import Probe, Tissue, homodyned_k, simulate_rf
-from support import PROBE, quscli, region_of, scan_of, simulated_scan, write_study
 
 LOCAL_METHODS = ["hybrid", "spectral_difference", "log_difference"]
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import optimize, special
+from support import region_of, scan_of, simulated_scan
 
 from quscli.core.errors import ScanError
 from quscli.dsp.decay import depth_decay
@@ -10,7 +11,6 @@ from quscli.maps import xu
 from quscli.maps.homodyned_k import HomodynedK, estimate
 from quscli.maps.labels import label_pixels
 from quscli.simulate.rf import Tissue, homodyned_k
-from support import region_of, scan_of, simulated_scan
 
 pytestmark = pytest.mark.kernels
 

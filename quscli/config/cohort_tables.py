@@ -1,0 +1,17 @@
+"""Settings of the tables that describe the cohort."""
+
+from typing import Annotated, Literal
+
+from quscli.core.settings import Settings, one_or_many
+from quscli.features.clinical import Name
+
+
+class CohortTables(Settings):
+    """The cohort's characteristics, and how features relate to grades and laboratory values."""
+
+    characteristics: Annotated[tuple[Name, ...], one_or_many] = ()
+    """Further columns for Table 1, beside the study's own and the usual ones, such as age, sex and bmi."""
+    laboratory: Annotated[tuple[Name, ...], one_or_many] | None = None
+    """The columns with which each feature is correlated. By default AST and ALT, where the table has them."""
+    visit: Literal["first", "last"] = "last"
+    """Tests need independent rows, so a patient with several labelled visits enters with this one."""

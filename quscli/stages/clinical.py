@@ -1,0 +1,93 @@
+"""Numbers from the patient table: a column as it is, or a score derived from several."""
+
+import re
+from dataclasses import replace
+
+import pandas as pd
+
+from quscli.core.errors import InputError
+from quscli.features import pswe
+from quscli.features.clinical import Clinical
+from quscli.features.serum import SCORES, UNITS
+from quscli.readers.tables import Table
+from quscli.stages.run import Run
+
+READING = re.compile(r"pswe[ _.-]?(\d+)")
+FAILED_READING = r"(?i)^x[.,]xx$"  # As scanners show it.
+LEAST_FOR_MEDIAN = 10
+
+
+def clinical_values(run: Run, name: str) -> pd.Series:
+    """A numeric column of the patient table or a derived score, for each of `cohort.rows`."""
+    return run.cohort.aligned(column_or_score(run.cohort.table(f"'{name}'"), name, run.study.features.clinical))
+
+
+def column_or_score(table: Table, name: str, settings: Clinical) -> pd.Series:
+    """A column of that name comes first. A score is missing wherever one of its inputs is."""
+    if not is_derived(table, name):
+        return table.numbers(name)
+    if name == "pswe":
+        found = pswe_table(table, settings)
+        return found.median_m_s.where(found.reliable | (settings.pswe_unreliable == "keep")).rename(name)
+    inputs = [_laboratory(table, quantity, name, settings) for quantity in SCORES[name].inputs]
+    limit = [settings.ast_upper_limit] if name == "apri" else []
+    return pd.Series(SCORES[name].formula(*inputs, *limit), name=name)
+
+
+def is_derived(table: Table, name: str) -> bool:
+    return name not in table and (name in SCORES or (name == "pswe" and bool(_reading_columns(table))))
+
+
+def pswe_table(table: Table, settings: Clinical) -> pd.DataFrame:
+    columns = _reading_columns(table)
+    if len(columns) < settings.pswe_readings:
+        raise InputError(
+            f"{table.path} has {len(columns)} columns of pSWE readings, and a reliable value needs "
+            f"{settings.pswe_readings}. Add the others, or lower features.clinical.pswe_readings."
+        )
+    table = replace(table, cells=table.cells[columns].replace(FAILED_READING, "", regex=True))
+    readings = pd.DataFrame({column: table.numbers(column) for column in columns})
+    readings = readings.where(readings != 0)
+    remedy = "Give shear-wave speeds in m/s, and leave failed readings empty."
+    for column in columns:
+        _check_each(table, readings[column].rename(column), pswe.PLAUSIBLE_M_S, "pSWE in m/s", remedy)
+    found = pswe.summarise(readings, settings.pswe_readings, settings.pswe_spread)
+    typical = (pswe.PLAUSIBLE_M_S[0], pswe.LARGEST_MEDIAN_M_S)
+    _check_median(table, found.median_m_s.rename(columns[0]), typical, "pSWE in m/s", remedy)
+    return found
+
+
+def _reading_columns(table: Table) -> list[str]:
+    numbered = {column: int(match[1]) for column in table.cells if (match := READING.fullmatch(column))}
+    return sorted(numbered, key=numbered.__getitem__)
+
+
+def _laboratory(table: Table, quantity: str, score: str, settings: Clinical) -> pd.Series:
+    """In the unit that the formulas take."""
+    column, (key, stated) = settings.column(quantity), settings.unit(quantity)
+    if column not in table:
+        raise InputError(
+            f"{table.path} has no column '{score}', and no column '{column}' to compute it from. Add one, or name "
+            f"yours in features.clinical.columns, as in {{{quantity}: your_column}}."
+        )
+    if stated is None:
+        raise InputError(f"{score} needs the unit of {quantity}. Set features.clinical.{key} to mmol/L or mg/dL.")
+    unit, values = UNITS[quantity][stated], table.numbers(column).rename(column)
+    what, remedy = f"{quantity} in {stated}", f"Correct the table, or features.clinical.{key}."
+    _check_each(table, values, unit.plausible, what, remedy)
+    _check_median(table, values, unit.typical, what, remedy)
+    return values * unit.factor
+
+
+def _check_each(table: Table, values: pd.Series, limits: tuple[float, float], what: str, remedy: str) -> None:
+    for row, value in values[(values < limits[0]) | (values > limits[1])].items():
+        problem = f"{value:g} is not plausible for {what} ({limits[0]:g} to {limits[1]:.7g}). {remedy}"
+        raise table.error(row, str(values.name), problem)
+
+
+def _check_median(table: Table, values: pd.Series, limits: tuple[float, float], what: str, remedy: str) -> None:
+    if values.count() >= LEAST_FOR_MEDIAN and not limits[0] <= (median := values.median()) <= limits[1]:
+        raise InputError(
+            f"{table.path}, column {values.name}: a cohort's median of {median:g} is not plausible for {what} "
+            f"({limits[0]:g} to {limits[1]:.7g}). {remedy}"
+        )

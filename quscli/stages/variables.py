@@ -1,0 +1,80 @@
+"""The columns of the patient table that may be described in outputs.
+
+A hospital's table often holds names, birth dates and record numbers. So a column is never described merely
+because it is there: it must be one that the study uses or names, or one of the usual clinical ones.
+"""
+
+import logging
+import re
+
+import pandas as pd
+
+from quscli.core.errors import InputError
+from quscli.readers.tables import Table
+from quscli.stages.clinical import clinical_values, is_derived
+from quscli.stages.run import Run
+
+log = logging.getLogger(__name__)
+
+USUAL = (
+    *("age", "sex", "gender", "bmi", "diabetes", "hypertension", "etiology", "aetiology"),
+    *("ast", "alt", "ggt", "alp", "bilirubin", "albumin", "inr", "platelets", "cholesterol"),
+)
+IDENTIFYING = re.compile(
+    r"birth|surname|forename|(first|last|full|given|family|patient)_?name|address|phone|e-?mail|postcode|accession"
+    r"|(?<![a-z])(name|initials|patient|dob|born|date|id|mrn|ssn|nhs|zip)(?![a-z])"
+)
+MOST_LEVELS = 12
+MOST_CODES = 5  # A column of so few whole numbers holds categories.
+
+
+def characteristics(run: Run, named_only: bool = False) -> pd.DataFrame:
+    """For each of `cohort.rows`, Table 1's columns other than the labels: floats or categoricals."""
+    study, table = run.study, run.cohort.table("Table 1")
+    named = study.evaluate.cohort.characteristics
+    for name in filter(IDENTIFYING.search, named):
+        raise InputError(f"evaluate.cohort.characteristics: '{name}' could identify a patient. Remove it.")
+    usual = [study.features.clinical.column(name) for name in USUAL]
+    used = [*study.features.covariates, *study.evaluate.baselines, *study.evaluate.subgroups, study.evaluate.site]
+    derived = [name for name in used if name and is_derived(table, name)]
+    found = {}
+    for name in dict.fromkeys(named if named_only else [*usual, *named, *used]):
+        if name in named:
+            found[name] = _variable(run, table, name)
+        elif name in derived or (name in table and not IDENTIFYING.search(name)):
+            try:
+                found[name] = _variable(run, table, name)
+            except InputError as error:
+                log.warning("Table 1 leaves out %s. %s", name, error)
+    return pd.DataFrame({name: values for name, values in found.items() if values.count()}, run.cohort.rows.index)
+
+
+def laboratory(run: Run, described: pd.DataFrame) -> pd.DataFrame:
+    """The values with which features are correlated."""
+    if (named := run.study.evaluate.cohort.laboratory) is not None:
+        return pd.DataFrame({name: clinical_values(run, name) for name in named}, run.cohort.rows.index)
+    return described.filter([run.study.features.clinical.column(name) for name in ("ast", "alt")]).select_dtypes(float)
+
+
+def _variable(run: Run, table: Table, name: str) -> pd.Series:
+    try:
+        numbers = clinical_values(run, name)
+    except InputError:
+        if name not in table or table.present(name).str.fullmatch(r"[<>=\s\d.,+-]+").mean() > 0.5:
+            raise  # Numbers with a slip among them are no categories.
+        return _categories(run, table, name)
+    if numbers.nunique() <= MOST_CODES and numbers.count() > 2 * numbers.nunique() and not (numbers % 1).any():
+        return numbers.astype("Int64").astype("category")
+    return numbers
+
+
+def _categories(run: Run, table: Table, name: str) -> pd.Series:
+    cells = table.present(name)
+    cells = cells.groupby(cells.str.lower()).transform("min")  # One spelling for `F` and `f`.
+    values = run.cohort.aligned(cells)
+    if values.nunique() > min(MOST_LEVELS, max(2, run.cohort.rows.patient[values.notna()].nunique() / 2)):
+        raise InputError(
+            f"{table.path}, column {name}: so many different texts ({values.nunique()}) could identify patients. "
+            "Group them into a few categories, or leave the column out."
+        )
+    return values.astype("category")

@@ -1,0 +1,109 @@
+"""Tests of differences between groups of patients."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+NORMALITY_LEVEL = 0.05
+LEAST_EXPECTED = 5
+RANDOM_TABLES = 20_000
+
+
+def holm(p: np.ndarray) -> np.ndarray:
+    """Holm's step-down correction. A NaN is no test, and stays NaN."""
+    p = np.asarray(p, float)
+    order = np.argsort(p)[: np.count_nonzero(~np.isnan(p))]
+    corrected = np.full(len(p), np.nan)
+    corrected[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return corrected
+
+
+@dataclass(frozen=True)
+class Difference:
+    test: str
+    """`anova` where the residuals pass Shapiro and Wilk's test, and otherwise `kruskal`."""
+    p: float
+    shapiro_p: float
+    anova_p: float
+    kruskal_p: float
+
+
+def comparable(groups: Sequence[np.ndarray]) -> bool:
+    return 2 <= len(groups) < sum(map(len, groups)) and np.ptp(np.concatenate(groups)) > 0
+
+
+def difference(groups: Sequence[np.ndarray]) -> Difference:
+    """Of `comparable` groups."""
+    residuals, kruskal = _residuals(groups), float(stats.kruskal(*groups).pvalue)
+    if not any(np.ptp(group) for group in groups):
+        return Difference("kruskal", kruskal, np.nan, np.nan, kruskal)
+    # Shapiro and Wilk's p is known for up to 5,000 values.
+    shapiro = float(stats.shapiro(residuals[:: -(-len(residuals) // 5000)] / residuals.std()).pvalue)
+    between, within = len(groups) - 1, len(residuals) - len(groups)
+    ratio = (np.concatenate(groups).var() / residuals.var() - 1) * within / between
+    anova = float(stats.f.sf(ratio, between, within))
+    normal = shapiro > NORMALITY_LEVEL
+    return Difference("anova" if normal else "kruskal", anova if normal else kruskal, shapiro, anova, kruskal)
+
+
+def pairwise(groups: Sequence[np.ndarray], test: str) -> Iterator[tuple[int, int, float]]:
+    """Each pair of groups with its p: t-tests with the pooled SD after `anova`, and rank-sum tests after `kruskal`."""
+    residuals = _residuals(groups)
+    freedom = len(residuals) - len(groups)
+    variance = residuals @ residuals / freedom
+    for (i, first), (j, second) in itertools.combinations(enumerate(groups), 2):
+        if test == "anova":
+            t = (first.mean() - second.mean()) / np.sqrt(variance * (1 / len(first) + 1 / len(second)))
+            yield i, j, float(2 * stats.t.sf(abs(t), freedom))
+        else:
+            yield i, j, rank_sum(first, second)
+
+
+def rank_sum(first: np.ndarray, second: np.ndarray) -> float:
+    """Wilcoxon's p. As in R, it is exact for groups of under 50 without ties."""
+    distinct = len(np.unique(np.concatenate([first, second])))
+    exact = max(len(first), len(second)) < 50 and distinct == len(first) + len(second)
+    return (
+        float(stats.mannwhitneyu(first, second, method="exact" if exact else "asymptotic").pvalue)
+        if distinct > 1
+        else 1
+    )
+
+
+def two_samples(first: np.ndarray, second: np.ndarray) -> tuple[str, float]:
+    """The name and the p of Welch's t-test where the residuals look normal, and otherwise of the rank-sum test."""
+    if min(len(first), len(second)) > 1 and comparable([first, second]) and difference([first, second]).test == "anova":
+        moments = [moment for x in (first, second) for moment in (x.mean(), x.std(ddof=1), len(x))]
+        return "Welch t", float(stats.ttest_ind_from_stats(*moments, equal_var=False).pvalue)
+    return "rank-sum", rank_sum(first, second)
+
+
+@dataclass(frozen=True)
+class Independence:
+    chi_square: float
+    df: int
+    chi_square_p: float
+    """Pearson's, without a continuity correction."""
+    test: str
+    """Where an expected count is under 5, `Fisher` for two by two and `chi-square, Monte Carlo` for more."""
+    p: float
+
+
+def independence(counts: np.ndarray) -> Independence:
+    """Of a table of counts with no empty row or column."""
+    chi_square, p, freedom, expected = stats.chi2_contingency(counts, correction=False)
+    pearson = float(chi_square), int(freedom), float(p)
+    if expected.min() >= LEAST_EXPECTED:
+        return Independence(*pearson, "chi-square", float(p))
+    if counts.shape == (2, 2):
+        return Independence(*pearson, "Fisher", float(stats.fisher_exact(counts).pvalue))
+    tables = stats.random_table(counts.sum(axis=1), counts.sum(axis=0), seed=0).rvs(RANDOM_TABLES)
+    as_large = np.sum(((tables - expected) ** 2 / expected).sum(axis=(1, 2)) >= chi_square - 1e-9)
+    return Independence(*pearson, "chi-square, Monte Carlo", float((1 + as_large) / (1 + RANDOM_TABLES)))
+
+
+def _residuals(groups: Sequence[np.ndarray]) -> np.ndarray:
+    return np.concatenate([group - group.mean() for group in groups])

@@ -1,0 +1,93 @@
+"""Proportional-odds regression of a grade on one feature, with a profile-likelihood interval."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit, logit, ndtr, ndtri
+
+Z = float(ndtri(0.975))
+FAR = 500.0  # Stands for the infinite thresholds below the lowest grade and above the highest.
+MOST_STEPS = 100
+
+
+@dataclass(frozen=True)
+class OrdinalFit:
+    coefficient: float
+    """The log odds of a higher grade, for each unit of the feature."""
+    se: float
+    low: float
+    high: float
+    p: float
+    """Wald's."""
+
+
+def why_unfit(values: np.ndarray, grades: np.ndarray) -> str | None:
+    """The reason why no finite coefficient exists, if there is one."""
+    groups = [values[grades == grade] for grade in np.unique(grades)]
+    if len(groups) < 2 or np.ptp(values) == 0:
+        return "the feature or the grade does not vary"
+    lowest, highest = np.array([(group.min(), group.max()) for group in groups]).T
+    if np.all(highest[:-1] <= lowest[1:]) or np.all(lowest[:-1] >= highest[1:]):
+        return "the feature separates the grades, so the coefficient is infinite"
+    return None
+
+
+def proportional_odds(values: np.ndarray, grades: np.ndarray) -> OrdinalFit:
+    """logit P(grade <= j) = threshold_j - coefficient * value, as in R's `polr`."""
+    scale, ranks = values.std(), np.unique(grades, return_inverse=True)[1]
+    model = _Likelihood((values - values.mean()) / scale, ranks)
+    start = np.append(logit(np.bincount(ranks).cumsum()[:-1] / len(ranks)), 0)
+    best, peak, _, hessian = model.maximised(start, slice(None))
+    covariance = np.linalg.pinv(-hessian)[-1]
+    se = np.sqrt(covariance[-1])
+    low, high = (model.profile_limit(best, peak, side * Z * covariance / se) for side in (-1, 1))
+    return OrdinalFit(best[-1] / scale, se / scale, low / scale, high / scale, float(2 * ndtr(-abs(best[-1]) / se)))
+
+
+class _Likelihood:
+    """Its parameters are the thresholds and then the coefficient. It is concave in them."""
+
+    def __init__(self, values: np.ndarray, ranks: np.ndarray) -> None:
+        thresholds = np.arange(ranks.max())
+        self.upper = np.column_stack([ranks[:, None] == thresholds, -values])
+        self.lower = np.column_stack([ranks[:, None] == thresholds + 1, -values])
+        self.top, self.bottom = ranks == ranks.max(), ranks == 0
+
+    def __call__(self, parameters: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """The log likelihood, its gradient and its Hessian."""
+        upper = np.where(self.top, FAR, self.upper @ parameters)
+        lower = np.where(self.bottom, -FAR, self.lower @ parameters)
+        below_upper, above_lower = expit(upper), expit(-lower)
+        share = below_upper * above_lower * -np.expm1(np.minimum(lower - upper, 0))  # Exact in both tails.
+        if not np.all(share > 0):
+            return -np.inf, parameters, parameters
+        rise, fall = below_upper * expit(-upper) / share, above_lower * expit(lower) / share
+        scores = rise[:, None] * self.upper - fall[:, None] * self.lower
+        hessian = (self.upper.T * (rise * (1 - 2 * below_upper))) @ self.upper - scores.T @ scores
+        hessian -= (self.lower.T * (fall * (2 * above_lower - 1))) @ self.lower
+        return np.log(share).sum(), scores.sum(axis=0), hessian
+
+    def maximised(self, parameters: np.ndarray, free: slice) -> tuple[np.ndarray, float, np.ndarray, np.ndarray]:
+        """Newton's method on the `free` parameters, with steps halved until they gain."""
+        value, gradient, hessian = self(parameters)
+        step = np.zeros_like(parameters)
+        for _ in range(MOST_STEPS if np.isfinite(value) else 0):
+            step[free] = np.linalg.lstsq(-hessian[free, free], gradient[free])[0]
+            if step @ gradient < 1e-12:
+                break
+            while (tried := self(parameters + step))[0] < value:
+                step /= 2
+            parameters, (value, gradient, hessian) = parameters + step, tried
+        return parameters, value, gradient, hessian
+
+    def profile_limit(self, best: np.ndarray, peak: float, wald_step: np.ndarray) -> float:
+        """The coefficient, on the side of `wald_step`, at which the profile has fallen by Z²/2."""
+        inside, outside, reach = 0.0, np.inf, 1.0
+        for _ in range(MOST_STEPS):
+            _, value, gradient, _ = self.maximised(best + reach * wald_step, slice(-1))
+            if abs(excess := peak - value - Z**2 / 2) < 1e-7:
+                break
+            inside, outside = (inside, reach) if excess > 0 else (reach, outside)
+            newton = reach + excess / (gradient[-1] * wald_step[-1]) if np.isfinite(value) else inside
+            reach = newton if inside < newton < outside else min((inside + outside) / 2, 2 * reach)
+        return best[-1] + reach * wald_step[-1]
