@@ -16,7 +16,7 @@ from quscli.models.svm import Svm, SvmSettings
 from quscli.models.tuned_forest import TunedForest
 from quscli.selection import lasso
 from quscli.stats.roc import auc
-from tests.support import cohort
+from support import cohort
 
 pytestmark = pytest.mark.kernels
 DATA, NEW = cohort(shift=1.5), cohort(shift=1.5, seed=1)

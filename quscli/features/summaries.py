@@ -7,7 +7,9 @@ import numpy as np
 from pydantic import Field, field_validator
 
 from quscli.core.errors import suggest
-from quscli.core.settings import Settings
+from quscli.core.settings import Settings, one_or_many
+
+MODE_BINS = 50
 
 
 def quantile(ordered: np.ndarray, fraction: float) -> float:
@@ -17,16 +19,47 @@ def quantile(ordered: np.ndarray, fraction: float) -> float:
     return float(lower) + weight * (float(upper) - float(lower))
 
 
+def mode(ordered: np.ndarray) -> float:
+    """The centre of the fullest bin; of equals, the lowest."""
+    edges = np.linspace(float(ordered[0]), float(ordered[-1]), MODE_BINS + 1)
+    fullest = np.diff(np.searchsorted(ordered, edges[:-1]), append=len(ordered)).argmax()
+    return float(edges[fullest] + edges[fullest + 1]) / 2
+
+
+def variance(ordered: np.ndarray) -> float:
+    return float(ordered.var(dtype=np.float64, ddof=1)) if len(ordered) > 1 else np.nan
+
+
+def standard_moment(ordered: np.ndarray, order: int) -> float:
+    """Of order 3 or 4. A constant map has none."""
+    if ordered[0] == ordered[-1]:
+        return np.nan
+    centred = ordered - ordered.mean(dtype=np.float64)
+    squares = centred * centred
+    return float(squares @ (centred if order == 3 else squares) / len(ordered) / squares.mean() ** (order / 2))
+
+
 # Each takes a frame's pixels, sorted and winsorised.
 STATISTICS: dict[str, Callable[[np.ndarray], float]] = {
     "mean": lambda ordered: float(ordered.mean(dtype=np.float64)),
+    "median": lambda ordered: quantile(ordered, 0.5),
+    "mode": mode,
+    "min": lambda ordered: float(ordered[0]),
+    "max": lambda ordered: float(ordered[-1]),
+    "range": lambda ordered: float(ordered[-1]) - float(ordered[0]),
+    "q1": lambda ordered: quantile(ordered, 0.25),
+    "q3": lambda ordered: quantile(ordered, 0.75),
     "iqr": lambda ordered: quantile(ordered, 0.75) - quantile(ordered, 0.25),
+    "sd": lambda ordered: variance(ordered) ** 0.5,
+    "variance": variance,
+    "skewness": lambda ordered: standard_moment(ordered, 3),
+    "kurtosis": lambda ordered: standard_moment(ordered, 4),
 }
 
 
 class Summaries(Settings):
-    statistics: Annotated[tuple[str, ...], Field(min_length=1)] = ("mean", "iqr")
-    """The statistics taken of each map."""
+    statistics: Annotated[tuple[str, ...], one_or_many, Field(min_length=1)] = ("mean", "iqr")
+    """Taken of each map: mean, median, mode, min, max, range, q1, q3, iqr, sd, variance, skewness, kurtosis."""
     winsor: Annotated[float, Field(ge=0, lt=0.25)] = 0.01
     """This fraction of a map's pixels, at each end, is clipped first."""
 

@@ -1,5 +1,6 @@
 """What an estimator is: its settings, its outputs with units, and a function from a region to maps."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any
@@ -13,6 +14,8 @@ from quscli.core.settings import Settings
 from quscli.dsp.windows import Grid
 
 Arrays = dict[str, np.ndarray]
+Fraction = Annotated[float, Field(ge=0, lt=0.5)]
+Coverage = Annotated[float, Field(ge=0, le=1)]
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,9 @@ class Output:
     unit: str = ""
     colour_range: tuple[float, float] | None = None
     """For a map: the one colour scale on which all scans are drawn."""
+    colours: str = "viridis"
+    display_only: bool = False
+    """A map that is stored and drawn, but gives no features."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,16 @@ class Phantom:
 
 
 @dataclass(frozen=True)
+class CohortSettings:
+    """Settings that must be alike for all scans. Those that a study leaves empty are measured once."""
+
+    names: tuple[str, ...]
+    of_phantom: Callable[[Phantom], dict[str, float]]
+    of_region: Callable[[Region], dict[str, float]] | None = None
+    """For a study without a phantom."""
+
+
+@dataclass(frozen=True)
 class Estimator:
     settings: type[Settings]
     outputs: Mapping[str, Output]
@@ -46,35 +62,70 @@ class Estimator:
     """Takes the region and the settings, and then the calibration if there is one."""
     calibrate: Callable[[Phantom, Any], Arrays] | None = None
     """Measures a reference phantom, once for all the scans that share it."""
+    cohort_settings: CohortSettings | None = None
+    pictures: Callable[[Region, Any], Arrays] | None = None
+    """Takes the region and the settings. By title: uint8 (line, sample, RGB) of the first frame's box."""
 
 
 class WindowSettings(Settings):
-    window_mm: tuple[PositiveFloat, PositiveFloat] = (3, 3)
-    """Axial and lateral size of the sliding window."""
     window_px: tuple[PositiveInt, PositiveInt] | None = None
-    """The window in samples and lines; replaces `window_mm`."""
-    step_px: tuple[PositiveInt, PositiveInt] = (4, 1)
-    """The step between windows, in samples and lines."""
+    """The sliding window in samples and lines; replaces `window_mm` and `window_pulses`."""
+    window_mm: tuple[PositiveFloat, PositiveFloat] | None = None
+    """Its axial and lateral size; replaces `window_pulses`. If no window is given, 3 x 3 mm."""
+    window_pulses: PositiveFloat | None = None
+    """The side of a square window, in units of `ingest.acquisition.pulse_length_mm`."""
+    step_px: tuple[PositiveInt, PositiveInt] | None = None
+    """The step between windows in samples and lines; replaces `step_mm` and `overlap`. If no step is given, 4 x 1."""
     step_mm: tuple[PositiveFloat, PositiveFloat] | None = None
-    """The axial and lateral step; replaces `step_px`."""
+    """The axial and lateral step; replaces `overlap`."""
+    overlap: Annotated[float, Field(ge=0, lt=1)] | None = None
+    """The fraction of its side that a window shares with the next."""
+    coverage: Coverage = 0
+    """A window counts only if this fraction of its pixels is usable: inside the ROI, and not dead."""
 
     def grid(self, region: Region) -> Grid:
-        samples, lines = self.window_px or to_pixels(self.window_mm, region)
-        sample_step, line_step = to_pixels(self.step_mm, region) if self.step_mm else self.step_px
+        samples, lines = self.window_px or to_pixels(self._size_mm(region), region)
         box_lines, box_samples = region.envelope.shape[1:]
         if lines > box_lines or samples > box_samples:
             axial, lateral = region.pixel_mm
             raise ScanError(
                 f"the ROI ({box_samples * axial:.1f} x {box_lines * lateral:.1f} mm) is smaller than the "
-                f"window ({samples * axial:.1f} x {lines * lateral:.1f} mm). Enlarge it, or lower window_mm."
+                f"window ({samples * axial:.1f} x {lines * lateral:.1f} mm). Enlarge it, or set a smaller window_mm."
             )
+        sample_step, line_step = self.step_px or self._step((samples, lines), region)
         return Grid(lines, samples, line_step, sample_step)
+
+    @property
+    def window_text(self) -> str:
+        """For the methods text."""
+        pulses = f"{self.window_pulses:g} pulse length{'s' * (self.window_pulses != 1)}" if self.window_pulses else ""
+        size = _pair(self.window_px, "pixels") or _pair(self.window_mm, "mm") or pulses or "3 x 3 mm"
+        step = _pair(self.step_px, "pixels") or _pair(self.step_mm, "mm")
+        if not step and self.overlap is not None:
+            return f"{size} with {self.overlap:.0%} overlap"
+        return f"{size} in steps of {step or '4 x 1 pixels'}"
+
+    def least_pixels(self, grid: Grid) -> int:
+        return math.ceil(self.coverage * grid.lines * grid.samples)
+
+    def _size_mm(self, region: Region) -> tuple[float, float]:
+        if self.window_mm or not self.window_pulses:
+            return self.window_mm or (3, 3)
+        side = self.window_pulses * region.scan.acquisition.require("pulse_length_mm")
+        return side, side
+
+    def _step(self, window: tuple[int, int], region: Region) -> tuple[int, int]:
+        if self.step_mm or self.overlap is None:
+            return to_pixels(self.step_mm, region) if self.step_mm else (4, 1)
+        samples, lines = (max(1, round(side * (1 - self.overlap))) for side in window)
+        return samples, lines
+
+
+def _pair(size: tuple[float, float] | None, unit: str) -> str:
+    return f"{size[0]:g} x {size[1]:g} {unit}" if size else ""
 
 
 def to_pixels(size_mm: tuple[float, float], region: Region) -> tuple[int, int]:
     """An axial and a lateral length as samples and lines."""
     samples, lines = (max(1, round(mm / pixel)) for mm, pixel in zip(size_mm, region.pixel_mm, strict=True))
     return samples, lines
-
-
-Fraction = Annotated[float, Field(ge=0, lt=0.5)]

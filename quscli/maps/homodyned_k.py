@@ -62,7 +62,7 @@ class HomodynedK(WindowSettings):
 def estimate(region: Region, settings: HomodynedK) -> Maps:
     grid = settings.grid(region)
     centres = grid.centres(region.envelope.shape[1:])
-    decay = depth_decay(region.envelope)
+    decay, least = depth_decay(region.envelope), max(LEAST_PIXELS, settings.least_pixels(grid))
     # The scale is arbitrary; near 1, the squares are safe in float32.
     intensity = np.square(region.envelope / (decay * np.fmax.reduce(region.envelope, axis=None)))
     cell_samples, cell_lines = to_pixels(settings.cell_mm, region)
@@ -78,7 +78,7 @@ def estimate(region: Region, settings: HomodynedK) -> Maps:
             np.log(planes[0], out=planes[1])
             np.multiply(planes[0], planes[1], out=planes[2])
             count, total, log_total, product_total = window_sums(planes, labels[frame], grid)
-            count[count < LEAST_PIXELS] = np.nan
+            count[count < least] = np.nan
             mean, mean_log = total / count, log_total / count
             solution = xu.solve(product_total / total - mean_log, mean_log - np.log(mean), settings.alpha_max)
             inv_alpha[frame], k[frame] = solution.inv_alpha, solution.k
@@ -89,7 +89,7 @@ def estimate(region: Region, settings: HomodynedK) -> Maps:
 
     windows = np.count_nonzero(np.isfinite(k))
     if not windows:
-        raise ScanError(f"no window holds {LEAST_PIXELS} pixels of echo. Enlarge the ROI or the window.")
+        raise ScanError(f"no window holds {least} pixels of echo. Enlarge the ROI or the window.")
     in_roi = region.inside[np.ix_(*centres)].sum() * shape[0]
     formulas = {
         "mu_n": lambda: mu_n,

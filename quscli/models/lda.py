@@ -17,6 +17,9 @@ class LdaSettings(Settings):
     inner_folds: Annotated[int, Field(ge=2, le=20)] = 5
     """Folds of the training patients that choose the cut-off."""
 
+    def describe(self) -> str:
+        return f"Linear discriminant analysis used the pooled covariance of z-scores, shrunk by {self.shrinkage:g}."
+
 
 class Lda:
     Settings: ClassVar[type[Settings]] = LdaSettings

@@ -32,6 +32,16 @@ class SvmSettings(Settings):
     inner_folds: Annotated[int, Field(ge=2, le=20)] = 5
     """Folds of the training patients that choose the kernel, the cost and the cut-off."""
 
+    def describe(self) -> str:
+        inputs = "z-scores" if self.scaling == "standard" else "features scaled about the normal class's mean"
+        costs = " to ".join(dict.fromkeys(f"{cost:g}" for cost in (min(self.costs), max(self.costs))))
+        tuned = len(self.kernels) * len(self.costs) > 1
+        return (
+            f"A support vector machine (kernel {', '.join(self.kernels)}; C {costs}; "
+            f"{f'sigma {self.sigma:g}' if self.sigma else 'gamma 1/features'}) was trained on {inputs}"
+            f"{f', and tuned by the AUC of {self.inner_folds} inner folds' if tuned else ''}."
+        )
+
 
 class Svm:
     Settings: ClassVar[type[Settings]] = SvmSettings

@@ -7,6 +7,7 @@ from typing import Annotated, ClassVar, Self
 import numpy as np
 from pydantic import Field, PositiveInt
 
+from quscli.core.papers import CHUANG
 from quscli.core.settings import Settings, one_or_many
 from quscli.models.forest import Bootstraps, vote_share
 from quscli.models.trees import Columns, Trees, count_votes, grow
@@ -22,6 +23,15 @@ class TunedForestSettings(Settings):
     """The numbers of trees to choose from."""
     leaf_sizes: Annotated[tuple[PositiveInt, ...], one_or_many, Field(min_length=1)] = (1, 5, 10, 20)
     """The least numbers of rows in a leaf to choose from."""
+
+    references = (CHUANG,)
+
+    def describe(self) -> str:
+        trees, leaves = (", ".join(map(str, choices)) for choices in (self.trees, self.leaf_sizes))
+        return (
+            f"A random forest's number of trees ({trees}) and least leaf size ({leaves}) were chosen by the "
+            "out-of-bag Brier score."
+        )
 
 
 class TunedForest:

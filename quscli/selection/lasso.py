@@ -4,12 +4,13 @@ import math
 from typing import Annotated
 
 import numpy as np
+import scipy
 from pydantic import Field
-from scipy.stats import rankdata
 
 from quscli.core.compiled import kernel
 from quscli.core.dataset import Dataset
 from quscli.core.errors import InputError
+from quscli.core.papers import CHUANG
 from quscli.core.settings import Settings
 from quscli.models.inner import inner_folds, standard_scaling
 from quscli.selection.selector import Selection, Selector
@@ -28,6 +29,15 @@ class Lasso(Settings):
     """Folds of the training patients that choose the penalty."""
     max_correlation: Annotated[float, Field(gt=0, le=1)] = 0.8
     """Of two features with a greater Spearman correlation, the one with the narrower z-scores is dropped."""
+
+    references = (CHUANG,)
+
+    def describe(self) -> str:
+        return (
+            f"Features were selected by LASSO regression on z-scores, with the penalty chosen by {self.inner_folds} "
+            f"inner folds. Of each pair with a Spearman correlation above {self.max_correlation:g}, the one with the "
+            "narrower range of z-scores was dropped."
+        )
 
 
 def check_size(rows: int, features: int, settings: Lasso) -> None:
@@ -60,7 +70,7 @@ def select(data: Dataset, settings: Lasso, seed: int, in_fold: bool) -> Selectio
 
 def prune(z: np.ndarray, limit: float) -> list[int]:
     """The columns that stay: from the widest range down, each that resembles none already kept."""
-    ranks = rankdata(z, axis=0)
+    ranks = scipy.stats.rankdata(z, axis=0)
     centre, scale = standard_scaling(ranks)
     ranks = (ranks - centre) / scale
     alike = np.abs(ranks.T @ ranks) / len(z) > limit

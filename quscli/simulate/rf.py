@@ -85,6 +85,21 @@ def homodyned_k(alpha: float, k: float) -> Envelope:
     return draw
 
 
+def nakagami(m: float) -> Envelope:
+    return lambda random, count: np.sqrt(random.gamma(m, size=count))
+
+
+def burr(b: float) -> Envelope:
+    """Its RMS, which needs b > 2, is lambda / sqrt(b - 2)."""
+    return lambda random, count: np.sqrt(((np.arange(count) + 0.5) / count) ** (-1 / (b - 1)) - 1)
+
+
+def echo_rms(probe: Probe, tissue: Tissue, depth_mm: float) -> float:
+    """The envelope's true RMS, without the time gain."""
+    level = _pulses(probe, tissue, np.array([depth_mm]))[1][0]
+    return float(np.sqrt(2) * probe.counts * level * 10 ** (tissue.echogenicity_db / 20))
+
+
 def simulate_rf(probe: Probe, tissue: Tissue, shape: tuple[int, int, int], random: np.random.Generator) -> np.ndarray:
     """int16 (frame, line, sample) as a scanner records it, with gain, noise and an offset. Frames are independent."""
     frames, lines, samples = shape

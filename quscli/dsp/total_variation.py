@@ -1,0 +1,35 @@
+"""Straight-line fits on a grid of blocks, whose slopes and intercepts are held together by total variation."""
+
+import numpy as np
+import scipy
+
+ROUNDS = 30
+SMOOTHING = 1e-6
+RIDGE = 1e-9  # So that a frame without data still has a solution.
+
+
+def regularised_slopes(y: np.ndarray, x: np.ndarray, strength: float) -> np.ndarray:
+    """The slopes a that minimise the sum of mean((y - a x - c)^2) / 2, plus strength (TV(a) + TV(c)).
+
+    `y` is (frame, column, row, point), NaN in blocks without data. Each round of reweighted least squares
+    solves all frames as one banded system, in which a block's slope and intercept are neighbours.
+    """
+    present = np.isfinite(y).all(axis=-1)
+    y, rows = np.where(present[..., None], y, 0), y.shape[2]
+    target = np.stack([y @ x / len(x), y.mean(axis=-1)], axis=-1)
+    data = np.zeros((2 * rows + 1, *target.shape))  # By distance below the diagonal.
+    data[0] = present[..., None] * np.array([np.mean(x**2), 1]) + RIDGE
+    data[1, ..., 0] = present * x.mean()
+    weights = np.full(target.shape, float(strength))
+    for _ in range(ROUNDS if strength else 1):
+        bands = data.copy()
+        for axis, distance in ((1, 2 * rows), (2, 2)):
+            before, after = ((slice(None),) * axis + (part,) for part in (slice(-1), slice(1, None)))
+            bands[0][before] += weights[before]
+            bands[0][after] += weights[before]
+            bands[distance][before] -= weights[before]
+        solved = scipy.linalg.solveh_banded(bands.reshape(len(bands), -1), target.ravel(), lower=True)
+        fit = solved.reshape(target.shape)
+        squares = sum(np.diff(fit, axis=axis, append=fit.take([-1], axis)) ** 2 for axis in (1, 2))
+        weights = strength / np.sqrt(squares + SMOOTHING)
+    return np.where(present, fit[..., 0], np.nan)

@@ -1,0 +1,128 @@
+"""The Burr distribution of all the ROI's amplitudes in a frame (Parker and Poul 2020)."""
+
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+import scipy
+from pydantic import Field
+
+from quscli.core.errors import ScanError
+from quscli.core.papers import BAEK
+from quscli.core.scan import Region
+from quscli.core.settings import Settings, one_or_many
+from quscli.dsp.decay import depth_decay
+from quscli.maps.estimator import Estimator, Maps, Output
+
+LEAST_PIXELS = 500
+REACH = 3  # ln lambda is sought within this of the median's logarithm.
+GREATEST_B = 1e4
+SMOOTHING_BINS = 2
+
+OUTPUTS = {
+    "burr_b": Output("Burr power-law parameter b"),
+    "burr_lambda": Output("Burr scale lambda, at the ROI's central depth", "RF units"),
+    "burr_r2": Output("R squared of the Burr density against the histogram"),
+    "burr_rmse": Output("RMS error of the Burr density, with amplitudes in units of their median"),
+}
+Parameter = Literal["b", "lambda", "r2", "rmse"]
+
+
+class Burr(Settings):
+    """The Burr distribution of the ROI's envelope."""
+
+    fit: Literal["likelihood", "histogram"] = "likelihood"
+    """Maximum likelihood, or the paper's noisier least-squares fit to the histogram."""
+    parameters: Annotated[tuple[Parameter, ...], one_or_many, Field(min_length=1)] = ("b", "lambda")
+    """The values that become features: b, lambda, and the goodness of fit r2 and rmse."""
+    bins: Annotated[int, Field(ge=20, le=1000)] = 100
+    """The histogram's bins, up to the 99.5th percentile."""
+    bounds: Annotated[float, Field(gt=0, lt=1)] = 0.2
+    """The histogram fit stays within this fraction of what the mode and the median imply."""
+
+    references = (BAEK,)
+
+    def describe(self) -> str:
+        how = "maximum likelihood"
+        if self.fit == "histogram":
+            how = f"least squares on {self.bins} bins, within {self.bounds:.0%} of the solution for mode and median"
+        return f"A Burr distribution was fitted by {how} to each frame's ROI, after its decay with depth was removed."
+
+
+class Fit(NamedTuple):
+    b: float
+    scale: float
+    at_bound: bool
+
+
+def density(amplitude: np.ndarray, b: float, scale: float) -> np.ndarray:
+    return 2 * amplitude * (b - 1) / scale**2 * (1 + (amplitude / scale) ** 2) ** -b
+
+
+def fit_likelihood(ordered: np.ndarray) -> Fit:
+    """Of sorted amplitudes whose median is 1."""
+    # Amplitudes within 0.5% of each other are counted together, so the search costs the same for any ROI.
+    edges = np.exp(np.arange(-8, np.log(ordered[-1]) + 0.01, 0.005)).astype(ordered.dtype)
+    shares = np.diff(np.searchsorted(ordered, edges), prepend=0) / len(ordered)
+    squares = np.square(edges, dtype=np.float64) * np.exp(-0.005)
+
+    def mean_log(log_scale: float) -> float:
+        return shares @ np.log1p(squares * np.exp(-2 * log_scale))
+
+    def loss(log_scale: float) -> float:
+        return np.log(mean := mean_log(log_scale)) + mean + 2 * log_scale
+
+    log_scale = scipy.optimize.minimize_scalar(loss, bounds=(-REACH, REACH), options={"xatol": 1e-4}).x
+    return Fit(1 + 1 / mean_log(log_scale), np.exp(log_scale), abs(log_scale) > REACH - 1e-3)
+
+
+def fit_histogram(centres: np.ndarray, heights: np.ndarray, bounds: float) -> Fit | None:
+    """Of amplitudes whose median is 1. None if no Burr distribution has their mode."""
+    mode = centres[scipy.ndimage.gaussian_filter1d(heights, SMOOTHING_BINS).argmax()]
+
+    def excess(b: float) -> float:
+        return np.sqrt((2 * b - 1) * (2 ** (1 / (b - 1)) - 1)) - 1 / mode
+
+    if excess(GREATEST_B) >= 0:
+        return None
+    b = scipy.optimize.brentq(excess, 1.01, GREATEST_B)
+    start = np.array([b, mode * np.sqrt(2 * b - 1)])
+    limits = np.maximum(start * (1 - bounds), (1.001, 0)), start * (1 + bounds)
+    found = scipy.optimize.least_squares(
+        lambda both: density(centres, *both) - heights, start, bounds=limits, x_scale=start
+    )
+    return Fit(found.x[0], found.x[1], bool(found.active_mask.any()))
+
+
+def histogram(ordered: np.ndarray, bins: int) -> tuple[np.ndarray, np.ndarray]:
+    """The bins' centres and densities."""
+    edges = np.linspace(0, ordered[int(0.995 * len(ordered))], bins + 1, dtype=ordered.dtype)
+    return (edges[1:] + edges[:-1]) / 2.0, np.diff(np.searchsorted(ordered, edges)) / (len(ordered) * float(edges[1]))
+
+
+def estimate(region: Region, settings: Burr) -> Maps:
+    decay, rows, at_bound, unsolved = depth_decay(region.envelope), [], [], []
+    for envelope in region.envelope:
+        ordered = np.sort((envelope / decay)[envelope > 0])
+        if len(ordered) < LEAST_PIXELS:
+            rows.append([np.nan] * len(OUTPUTS))
+            continue
+        ordered /= (median := float(ordered[len(ordered) // 2]))
+        centres, heights = histogram(ordered, settings.bins)
+        published = fit_histogram(centres, heights, settings.bounds) if settings.fit == "histogram" else None
+        fit = published or fit_likelihood(ordered)
+        error = np.mean((density(centres, fit.b, fit.scale) - heights) ** 2)
+        rows.append([fit.b, fit.scale * median, 1 - error / heights.var(), np.sqrt(error)])
+        at_bound.append(fit.at_bound)
+        unsolved.append(published is None)
+    if not at_bound:
+        raise ScanError(f"a Burr fit needs {LEAST_PIXELS} pixels of echo. Enlarge the ROI.")
+
+    values = dict(zip(OUTPUTS, np.array(rows).T, strict=True))
+    quality = {name: float(np.nanmedian(values[name])) for name in ("burr_r2", "burr_rmse")}
+    quality["burr_bound_fraction"] = float(np.mean(at_bound))
+    if settings.fit == "histogram":
+        quality["burr_unsolved_fraction"] = float(np.mean(unsolved))
+    return Maps({f"burr_{name}": values[f"burr_{name}"] for name in settings.parameters}, quality=quality)
+
+
+ESTIMATOR = Estimator(Burr, OUTPUTS, estimate)

@@ -1,0 +1,198 @@
+"""The H-scan (Baek 2020): each pixel's dominant frequency as a colour level, corrected for attenuation.
+
+The filters are centred on one pulse for the whole cohort. Centred on each scan's own, every liver would
+come out 50% blue.
+"""
+
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from quscli.core.errors import ScanError
+from quscli.core.papers import BAEK
+from quscli.core.scan import Region
+from quscli.core.settings import Settings, one_or_many
+from quscli.dsp.decay import depth_decay
+from quscli.dsp.filter_bank import FilterBank
+from quscli.dsp.hermite import hermite_channels
+from quscli.maps import pulse
+from quscli.maps.attenuation import DB_PER_NEPER
+from quscli.maps.estimator import Arrays, CohortSettings, Estimator, Maps, Output
+
+LEVELS = 256
+MIDDLE = (LEVELS + 1) / 2
+BANK_SD = 2  # The filters' centres span this many of the pulse's SDs on each side.
+GREATEST_SHIFT_SD = 3  # A pulse that attenuation has moved farther down has left the bank.
+LEAST_DEPTH_SD = 12  # Of a filter's length: a shorter ROI gives no slope.
+
+OUTPUTS = {
+    "hscan_level": Output("H-scan colour level", "red - blue", (1, LEVELS), "RdBu", display_only=True),
+    "hscan_percent_blue": Output("H-scan percent blue", "%"),
+    "hscan_attenuation": Output("Attenuation from the H-scan's downshift, one way", "dB/cm/MHz"),
+    "brightness_db": Output("Mean log envelope, against one RF unit", "dB"),
+    "hscan_blue_fraction": Output("Fraction of blue pixels"),
+    "hscan_alpha_hat": Output("The paper's attenuation estimate, round trip", "Np/cm/MHz"),
+}
+Parameter = Literal["percent_blue", "attenuation", "brightness", "blue_fraction", "alpha_hat"]
+NAMES = {"brightness": "brightness_db"}
+
+
+class Hscan(Settings):
+    """The H-scan's colour image, percent blue and attenuation, and the brightness."""
+
+    centre_mhz: PositiveFloat | None = None
+    """The peak f0 of an unattenuated echo. By default it is measured once: on the phantom, or else on the scans."""
+    spectral_sd_mhz: PositiveFloat | None = None
+    """The SD of the round trip's amplitude spectrum. By default it is measured with `centre_mhz`."""
+    filter_width: Annotated[float, Field(ge=0.1, le=1)] = 0.5
+    """The SD of each filter, as a fraction of `spectral_sd_mhz`."""
+    attenuation: Literal["regression", "published"] = "regression"
+    """From the slope of the peak frequency, or by the paper's formula, which mistakes blue tissue for low loss."""
+    correct: bool = True
+    """Whether the colour levels are corrected for attenuation."""
+    step_samples: PositiveInt | None = None
+    """The axial step between pixels. By default it is half the SD of a filter's impulse response."""
+    parameters: Annotated[tuple[Parameter, ...], one_or_many, Field(min_length=1)] = (
+        "percent_blue",
+        "attenuation",
+        "brightness",
+    )
+    """The values that become features: also blue_fraction, and alpha_hat as the paper prints it."""
+
+    references = (BAEK,)
+
+    def describe(self) -> str:
+        pulse = "the pulse, which was measured once for the cohort and without its labels"
+        if self.centre_mhz and self.spectral_sd_mhz:
+            pulse = f"a pulse of {self.centre_mhz:g} MHz with a spectral SD of {self.spectral_sd_mhz:g} MHz"
+        how = "slope with depth" if self.attenuation == "regression" else "mean downshift"
+        return (
+            f"The H-scan gave each pixel the strongest of {LEVELS} Gaussian filters around {pulse}. Attenuation was "
+            f"estimated from that frequency's {how}{' and corrected for' if self.correct else ''}, before percent "
+            "blue was taken. Brightness was the mean log envelope, with the time gain removed."
+        )
+
+
+class Frame(NamedTuple):
+    levels: np.ndarray
+    """(line, row), NaN outside the ROI."""
+    attenuation: float
+    alpha_hat: float
+
+
+def filter_bank(settings: Hscan, sampling_mhz: float) -> FilterBank:
+    centre, spread = settings.centre_mhz, settings.spectral_sd_mhz
+    assert centre and spread
+    low, high = centre - BANK_SD * spread, centre + BANK_SD * spread
+    if low <= 0 or high >= sampling_mhz / 2:
+        raise ScanError(
+            f"the H-scan's filters ({low:.3g} to {high:.3g} MHz) must lie between 0 and half the sampling rate "
+            f"({sampling_mhz / 2:g} MHz). Correct maps.hscan.centre_mhz and spectral_sd_mhz."
+        )
+    return FilterBank(low, high, settings.filter_width * spread, sampling_mhz, GREATEST_SHIFT_SD / spread)
+
+
+def percent_blue(levels: np.ndarray) -> float:
+    """How blue the blue pixels are, against how red the red ones are. It is not a share of pixels."""
+    blue, red = (
+        abs(side.mean() - MIDDLE) if side.size else 0 for side in (levels[levels > MIDDLE], levels[levels < MIDDLE])
+    )
+    return 100 * blue / (blue + red)
+
+
+def estimate(region: Region, settings: Hscan) -> Maps:
+    assert settings.centre_mhz and settings.spectral_sd_mhz
+    bank = filter_bank(settings, region.scan.sampling_mhz)
+    step = settings.step_samples or max(1, round(bank.sigma_samples / 2))
+    lines, samples = region.envelope.shape[1:]
+    centres, flat_above = (np.arange(lines), np.arange(0, samples, step)), pulse.noise_edge_mhz(region)
+    levels = np.full((len(region.envelope), *map(len, centres)), np.nan, np.float32)
+    values = {name: np.full(len(levels), np.nan) for name in OUTPUTS if name != "hscan_level"}
+    for number, envelope in enumerate(region.envelope):
+        if frame := _colour(region, number, bank, step, flat_above, settings):
+            levels[number], shown = frame.levels, frame.levels[np.isfinite(frame.levels)]
+            brightness = 20 * np.log10(envelope[envelope > 0]).mean()
+            found = percent_blue(shown), frame.attenuation, brightness, np.mean(shown > MIDDLE), frame.alpha_hat
+            for name, value in zip(values, found, strict=True):
+                values[name][number] = value
+    if np.isnan(values["hscan_attenuation"]).all():
+        needed_mm = LEAST_DEPTH_SD * bank.sigma_samples * region.pixel_mm[0]
+        raise ScanError(f"the H-scan needs an ROI {needed_mm:.1f} mm deep. Enlarge it.")
+
+    quality = {name: np.nanmedian(values[name]) for name in ("hscan_blue_fraction", "hscan_alpha_hat")} | {
+        "hscan_centre_mhz": settings.centre_mhz,
+        "hscan_spectral_sd_mhz": settings.spectral_sd_mhz,
+        "hscan_gain_limited": flat_above < bank.high_mhz,
+        "hscan_attenuation_negative": np.nanmedian(values["hscan_attenuation"]) < 0,
+    }
+    wanted = {name: values[name] for name in (NAMES.get(name, f"hscan_{name}") for name in settings.parameters)}
+    return Maps({"hscan_level": levels, **wanted}, centres, {name: float(value) for name, value in quality.items()})
+
+
+def _colour(
+    region: Region, frame: int, bank: FilterBank, step: int, flat_above: float, settings: Hscan
+) -> Frame | None:
+    assert settings.centre_mhz and settings.spectral_sd_mhz
+    inside = np.ascontiguousarray(np.isfinite(region.envelope[frame, :, ::step]).T)
+    count, variance = inside.sum(axis=1), settings.spectral_sd_mhz**2
+    if np.count_nonzero(count) * step < LEAST_DEPTH_SD * bank.sigma_samples:
+        return None
+    depth = region.scan.geometry.depth_at(region.corners[frame, 1] + step * np.arange(len(inside))) / 10
+    centred = depth - np.average(depth, weights=count)
+    answers = bank.answers(echoes_around(region, frame, bank.reach), step)
+
+    def row_sums(peaks: np.ndarray) -> np.ndarray:
+        return np.einsum("rl,rl->r", peaks - np.float32(settings.centre_mhz), inside)
+
+    def loss(shifts: np.ndarray) -> float:
+        """Round trip, in Np/cm/MHz."""
+        return -(centred @ shifts) / (centred**2 @ count) / variance
+
+    peaks = bank.peaks_mhz(answers, 0 * depth)
+    shifts = row_sums(peaks)
+    # Summed before dividing, so that an ROI that reaches the probe's face stays finite.
+    alpha = alpha_hat = -shifts.sum() / (depth @ count) / variance
+    if settings.attenuation == "regression":
+        # The ends of the bank flatten the downshift. So it is undone below the ROI's top, and what is left is added.
+        first = max(loss(shifts), 0)
+        alpha = first + loss(row_sums(bank.peaks_mhz(answers, first * (depth - depth[0]), flat_above)))
+    if settings.correct:
+        peaks = bank.peaks_mhz(answers, alpha * depth, flat_above)
+    levels = np.rint(1 + (peaks - bank.low_mhz) * ((LEVELS - 1) / (bank.high_mhz - bank.low_mhz)))
+    return Frame(np.where(inside, levels, np.nan).T, alpha / 2 * DB_PER_NEPER, alpha_hat)
+
+
+def echoes_around(region: Region, frame: int, reach: int) -> np.ndarray:
+    """The RF of a frame's box and `reach` samples above and below it; zero beyond the recording."""
+    lines, samples = region.box(frame)
+    above, below = max(reach - samples.start, 0), max(samples.stop + reach - region.scan.geometry.samples, 0)
+    rf = region.scan.echoes(frame, lines, slice(samples.start - reach + above, samples.stop + reach - below))
+    return np.pad(rf, ((0, 0), (above, below))) if above or below else rf
+
+
+def pictures(region: Region, settings: Hscan) -> Arrays:
+    """The colour levels shaded by the echoes' strength, and the two-filter display, which is not corrected."""
+    assert settings.centre_mhz
+    bank, first = filter_bank(settings, region.scan.sampling_mhz), region.envelope[:1]
+    rf = echoes_around(region, 0, bank.reach)
+    channels = hermite_channels(rf, settings.centre_mhz, bank.sampling_mhz)[:, bank.reach : -bank.reach]
+    channels /= depth_decay(first)[:, None]
+    # Unit energy leaves the filters with a gain that the plain envelope lacks. Red and blue keep their ratio.
+    channels[..., ::2] *= channels[..., 1].mean() / channels[..., ::2].mean()
+    shown = (channels / np.quantile(channels, 0.98)).clip(0, 1) ** 0.7
+    made = {"Hermite GH2 (red), GH8 (blue)": shown}
+    if frame := _colour(region, 0, bank, 1, pulse.noise_edge_mhz(region), settings):
+        blueness = np.nan_to_num((frame.levels - MIDDLE) / (MIDDLE - 1))
+        hue = 1 - np.stack([blueness.clip(0), np.abs(blueness), (-blueness).clip(0)], axis=-1)
+        made = {"H-scan": hue * shown[..., 1:2], **made}
+    return {title: (255 * picture).astype(np.uint8) for title, picture in made.items()}
+
+
+ESTIMATOR = Estimator(
+    Hscan,
+    OUTPUTS,
+    estimate,
+    cohort_settings=CohortSettings(("centre_mhz", "spectral_sd_mhz"), pulse.of_phantom, pulse.of_region),
+    pictures=pictures,
+)

@@ -1,0 +1,94 @@
+"""The pulse as the echoes show it: its spectrum's centre before any attenuation, and its width."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.polynomial.polynomial import polyfit
+from scipy import fft
+
+from quscli.core.errors import ScanError
+from quscli.core.scan import Region, Scan
+from quscli.dsp.spectra import block_spectra, echo_frequency_mhz, noise_floor
+from quscli.maps.attenuation import DB_PER_NEPER
+from quscli.maps.estimator import Phantom
+
+BLOCK_PERIODS = 12
+CLEAR_OF_NOISE = 4  # Times the noise power.
+BELOW_PEAK_DB = 25
+LEAST_SNR_DB = 20
+LEAST_BLOCKS = 3
+
+
+class Spectra(NamedTuple):
+    power: np.ndarray
+    """(block, frequency)."""
+    depth_cm: np.ndarray
+    frequency_mhz: np.ndarray
+
+
+def of_phantom(phantom: Phantom) -> dict[str, float]:
+    scan = phantom.scan
+    length = _block_length(scan, scan.echoes(0))
+    power = np.mean([block_spectra(scan.echoes(frame), length).mean(axis=0) for frame in range(len(scan.rf))], axis=0)
+    depth, centres, variance = _moments(_located(scan, power, 0))
+    downshift = 2 * phantom.attenuation_db_cm_mhz / DB_PER_NEPER * variance * depth
+    return {"centre_mhz": float(np.median(centres + downshift)), "spectral_sd_mhz": variance**0.5}
+
+
+def of_region(region: Region) -> dict[str, float]:
+    """The downshift within the ROI is traced back to the probe."""
+    depth, centres, variance = _moments(_spectra(region, len(region.envelope)))
+    return {"centre_mhz": float(polyfit(depth, centres, 1)[0]), "spectral_sd_mhz": variance**0.5}
+
+
+def noise_edge_mhz(region: Region) -> float:
+    """The frequency above which the ROI's deepest quarter holds only noise."""
+    power, _, frequency = _spectra(region, 3)
+    if not len(power):
+        return np.inf
+    deep = power[len(power) * 3 // 4 :].mean(axis=0)
+    noisy = (deep < CLEAR_OF_NOISE * noise_floor(deep)) & (frequency > frequency[2 + deep[2:].argmax()])
+    return float(np.min(frequency[noisy], initial=np.inf))
+
+
+def _block_length(scan: Scan, rf: np.ndarray) -> int:
+    period = scan.sampling_mhz / echo_frequency_mhz(rf, scan.sampling_mhz)
+    return min(2 * fft.next_fast_len(round(BLOCK_PERIODS * period / 2), real=True), rf.shape[1] // 2 * 2)
+
+
+def _spectra(region: Region, frames: int) -> Spectra:
+    """Of the blocks that lie wholly in the ROI, averaged over lines and the first `frames`."""
+    scan, total, count = region.scan, np.zeros(()), np.zeros(())
+    length = _block_length(scan, scan.echoes(0, *region.box(0)))
+    for frame, envelope in enumerate(region.envelope[:frames]):
+        whole = ~sliding_window_view(np.isnan(envelope), length, axis=1)[:, :: length // 2].any(axis=2)
+        spectra = block_spectra(scan.echoes(frame, *region.box(frame)), length)
+        total, count = total + np.einsum("lbf,lb->bf", spectra, whole.astype(np.float32)), count + whole.sum(axis=0)
+    power, depth, frequency = _located(scan, total / count.clip(1)[:, None], region.corners[:frames, 1].mean())
+    used = count > count.max() / 4
+    return Spectra(power[used], depth[used], frequency)
+
+
+def _located(scan: Scan, power: np.ndarray, first_sample: float) -> Spectra:
+    hop = power.shape[1] - 1
+    depth_cm = scan.geometry.depth_at(first_sample + hop * np.arange(1, len(power) + 1) - 0.5) / 10
+    return Spectra(power, depth_cm, fft.rfftfreq(2 * hop, 1 / scan.sampling_mhz))
+
+
+def _moments(spectra: Spectra) -> tuple[np.ndarray, np.ndarray, float]:
+    """The depths and centroids of the blocks that are clear of noise, and the amplitude spectrum's variance."""
+    power, frequency = spectra.power[:, 2:], spectra.frequency_mhz[2:]
+    peak, floor = power.max(axis=1, keepdims=True), noise_floor(power)
+    clear = (peak > floor * 10 ** (LEAST_SNR_DB / 10)).ravel()
+    if clear.sum() < LEAST_BLOCKS:
+        raise ScanError(
+            f"measuring the pulse needs echoes {LEAST_SNR_DB} dB above the noise over a depth of {BLOCK_PERIODS} "
+            "wavelengths. Change the ROI, or set maps.hscan.centre_mhz and spectral_sd_mhz."
+        )
+    weights = (power * (power > np.maximum(peak * 10 ** (-BELOW_PEAK_DB / 10), CLEAR_OF_NOISE * floor)))[clear]
+    weights /= weights.sum(axis=1, keepdims=True)
+    centres = weights @ frequency
+    # The Hann window adds a third of a squared bin. Amplitude has twice the variance of power.
+    variance = 2 * (np.median(weights @ frequency**2 - centres**2) - spectra.frequency_mhz[1] ** 2 / 3)
+    return spectra.depth_cm[clear], centres, float(max(variance, spectra.frequency_mhz[1] ** 2 / 10))
