@@ -3,9 +3,11 @@
 import json
 import os
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +18,21 @@ from pydantic_core import to_jsonable_python
 from quscli.core.errors import QusError
 
 FORMAT_VERSION = 1
+DRAFT = ".draft-"
+
+_withheld: ContextVar[list[Path] | None] = ContextVar("withheld", default=None)
 
 
 @contextmanager
 def published(path: Path) -> Iterator[Path]:
     """Yields a draft file or folder name, which takes the place of `path` only once it is whole."""
+    if (withheld := _withheld.get()) is not None:
+        withheld.append(path)
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder, path.name)
+        return
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".draft-{uuid.uuid4().hex[:8]}-{path.name}")
+    draft = path.with_name(f"{DRAFT}{uuid.uuid4().hex[:8]}-{path.name}")
     try:
         yield draft
         if draft.is_dir():
@@ -32,8 +42,19 @@ def published(path: Path) -> Iterator[Path]:
         remove(draft)
 
 
+@contextmanager
+def rehearsal() -> Iterator[list[Path]]:
+    """Within it, nothing is published. Yields the growing list of what would have been."""
+    withheld: list[Path] = []
+    token = _withheld.set(withheld)
+    try:
+        yield withheld
+    finally:
+        _withheld.reset(token)
+
+
 def remove(path: Path) -> None:
-    if path.is_dir():
+    if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)

@@ -7,11 +7,12 @@ from typing import Annotated
 import typer
 
 from quscli import __version__
-from quscli.cli import stages, start
+from quscli.cli import results, stages, start
+from quscli.cli.common import show_log
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-for commands in (start, stages):
+for commands in (start, stages, results):
     app.add_typer(commands.app)
 
 
@@ -28,5 +29,4 @@ def main(
     """Quantitative liver ultrasound, from raw RF scans to validated classifiers. For research only."""
     # Work is parallel at one level: across processes, each with one thread.
     os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
-    logging.basicConfig(format="%(message)s")
-    logging.getLogger("quscli").setLevel(logging.INFO)
+    show_log(logging.INFO)

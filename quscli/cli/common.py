@@ -1,5 +1,8 @@
 """What the commands share."""
 
+import logging
+import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,13 +13,49 @@ import typer
 from quscli.core.errors import QusError
 
 StudyFile = Annotated[Path, typer.Argument(metavar="STUDY.yaml", help="The study file, or one of its stage files.")]
-Jobs = Annotated[int | None, typer.Option("--jobs", "-j", min=1, help="Worker processes. [default: all cores]")]
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", min=1, help="Worker processes here. [default: as many as cores and memory allow]"),
+]
+
+
+class _Terminated(BaseException):
+    pass
+
+
+class _Console(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        clear_progress_bar = "\r\x1b[K" if sys.stderr.isatty() else ""
+        try:
+            print(clear_progress_bar + record.getMessage(), file=sys.stderr, flush=True)
+        except OSError:  # A closed pipe or terminal is no reason to lose the night's work.
+            self.setLevel(logging.CRITICAL + 1)
+
+
+_console = _Console()
+
+
+def show_log(level: int) -> None:
+    _console.setLevel(level)
+    logging.getLogger("quscli").addHandler(_console)
+    logging.getLogger("quscli").setLevel(logging.INFO)
 
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
+    """Ends a command with a plain message and the exit code that fits."""
+    before = signal.signal(signal.SIGTERM, _terminate)
     try:
         yield
     except (QusError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(getattr(error, "exit_code", 1)) from error
+    except (KeyboardInterrupt, _Terminated) as stop:
+        typer.echo("Interrupted. Finished results are kept.", err=True)
+        raise typer.Exit(128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)) from stop
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated

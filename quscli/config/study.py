@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import BeforeValidator, Field, PositiveInt, create_model
 
 from quscli.config.analysis import Evaluate, Features, Select, Train
+from quscli.config.cluster import Cluster
 from quscli.config.ingest import Ingest
 from quscli.core.settings import Settings
 from quscli.maps import ESTIMATORS
@@ -58,6 +59,8 @@ class Study(Settings):
     select: Select = Select()
     train: Train = Train()
     evaluate: Evaluate = Evaluate()
+    cluster: Cluster | None = None
+    """Runs the work on several machines, through Dask."""
 
     @property
     def estimators(self) -> dict[str, Settings]:

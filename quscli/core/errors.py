@@ -22,6 +22,12 @@ class ScanError(QusError):
     exit_code = 3
 
 
+class BusyError(QusError):
+    """Another run holds the study."""
+
+    exit_code = 75
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The remedy for a name that does not exist: its nearest match, or else all the choices."""
     names = list(choices)

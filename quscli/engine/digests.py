@@ -3,6 +3,8 @@
 import dataclasses
 import hashlib
 import json
+import os
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,8 +13,11 @@ import numpy as np
 import pandas as pd
 import xxhash
 from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
 
 import quscli
+
+LONGEST_SPELLED_OUT = 200
 
 
 def file_digest(path: Path) -> str:
@@ -20,14 +25,17 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
 
 
-def stamp(path: Path) -> list[int]:
+def stamp(path: Path | str) -> list[int] | None:
     """Changes whenever the file does, even if an edit restores its size and modification time."""
-    status = path.stat()
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return None
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
 
 
 def value_digest(value: Any) -> str:
-    return xxhash.xxh3_128_hexdigest(json.dumps(value, default=_content).encode())
+    return xxhash.xxh3_128_hexdigest(json.dumps(value, default=described).encode())
 
 
 @cache
@@ -37,13 +45,28 @@ def code_digest() -> str:
     return xxhash.xxh3_128_hexdigest(b"".join(path.read_bytes() for path in sources))
 
 
-def _content(value: Any) -> Any:
+def described(value: Any, special: Callable[[Any], Any] = lambda _: None) -> Any:
+    """`value` as JSON, with hashes in the place of bulky data. `special` describes what it recognises."""
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, list | tuple):
+        items = [described(item, special) for item in value]
+        return items if len(items) <= LONGEST_SPELLED_OUT else value_digest(items)
+    if isinstance(value, dict):
+        return {str(name): described(item, special) for name, item in value.items()}
+    if (own := special(value)) is not None:
+        return own
     if isinstance(value, BaseModel):
-        return value.model_dump(mode="json")
+        return described(vars(value) | (value.model_extra or {}), special)
     if isinstance(value, pd.DataFrame | pd.Series):
-        return value.to_csv()
-    if isinstance(value, np.ndarray) and value.dtype.kind in "biuf":
-        return [value.shape, value.dtype.str, xxhash.xxh3_128_hexdigest(value.tobytes())]
-    if isinstance(value, np.ndarray | np.generic):
+        return value_digest(value.to_csv())
+    if isinstance(value, np.ndarray):
+        content = xxhash.xxh3_128_hexdigest(value.tobytes()) if value.dtype.kind in "biuf" else value.tolist()
+        return value_digest([value.shape, value.dtype.kind, content])
+    if isinstance(value, np.generic):
         return value.tolist()
-    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if isinstance(value, set | frozenset):
+        return described(sorted(value), special)
+    if dataclasses.is_dataclass(value):
+        return described({field.name: getattr(value, field.name) for field in dataclasses.fields(value)}, special)
+    return to_jsonable_python(value)

@@ -10,9 +10,9 @@ from typing import Any
 class Job:
     """`function(path, **arguments)` writes `path`, and is called again only when an argument has changed.
 
-    An argument that is a `Path` counts by the file's content. One that is a `Job` is brought up to date
-    first, and arrives as the path of its result. Both may lie inside lists and dicts. Anything else
-    counts by its value.
+    An argument that is a `Path` counts by its content. One that is a `Job` is brought up to date
+    first, and arrives as the path of its result; it may lie inside lists and dicts. Anything else counts
+    by its value. `stage` is the first stage that asks for the job.
     """
 
     stage: str

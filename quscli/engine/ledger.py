@@ -1,81 +1,108 @@
 """Knows which results are current, from a record of what each was made of."""
 
-from contextlib import suppress
+import json
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from quscli import __version__
-from quscli.artifacts.files import load_json, published, save_json
-from quscli.core.errors import QusError
-from quscli.engine.digests import code_digest, file_digest, stamp, value_digest
+from quscli.engine.digests import code_digest, described, file_digest, stamp, value_digest
 from quscli.engine.job import Job
+from quscli.engine.records import BOOKS, read_book, record_path, write_book
+
+NEW, MISSING, DAMAGED, FAILED = "new", "result missing", "result damaged", "failed last time"
 
 
 class Ledger:
+    """Results go by their names: their paths under `output`."""
+
     def __init__(self, output: Path) -> None:
         self.output = output
-        self._folder = output / ".quscli"
-        self._inputs = _read(self._folder / "inputs.json", "input digests")
-        self._unsaved = False
-        self._ingredients: dict[Path, dict[str, str]] = {}
+        self.keys: dict[str, str] = {}
+        """Of every job met so far, by name."""
+        self._book = output / BOOKS / "hashes.json"
+        self._stored = read_book(self._book, "file hashes")
+        self._hashes: dict[str, list] = {}
 
     def digest(self, path: Path) -> str:
-        """An input file's hash. It is read again only when it has been touched."""
-        name, now = str(path), stamp(path)
-        if self._inputs.get(name, [None])[0] != now:
-            self._inputs[name], self._unsaved = [now, file_digest(path)], True
-        return self._inputs[name][1]
+        """A file's hash. It is read again only when it has been touched, and never twice in one run."""
+        if (name := str(path)) not in self._hashes:
+            now, known = stamp(path), self._stored.get(name)
+            try:
+                self._hashes[name] = known if known and known[0] == now else [now, file_digest(path)]
+            except OSError:  # The job that reads it will say why.
+                return f"unreadable {name}"
+        return self._hashes[name][1]
 
-    def save(self) -> None:
-        if self._unsaved:
-            with published(self._folder / "inputs.json") as draft:
-                save_json(draft, "input digests", self._inputs)
-            self._unsaved = False
+    def save(self, forget_others: bool = False) -> None:
+        """Keep the files' hashes for the next run."""
+        if self._stored != ({} if forget_others else self._stored) | self._hashes:
+            # Read afresh, since another shard may have added its own.
+            self._stored = ({} if forget_others else read_book(self._book, "file hashes")) | self._hashes
+            write_book(self._book, "file hashes", self._stored)
 
-    def ingredients(self, job: Job) -> dict[str, str]:
-        """A hash of each thing on which the job's result depends. Paths are not among them."""
-        if job.path not in self._ingredients:
-            hashes = {name: value_digest(self._identity(value)) for name, value in job.arguments.items()}
-            self._ingredients[job.path] = hashes | {"code": value_digest([code_digest(), job.function.__name__])}
-        return self._ingredients[job.path]
+    def name(self, job: Job) -> str:
+        return job.path.as_posix().removeprefix(f"{self.output.as_posix()}/")
 
-    def record_path(self, job: Job) -> Path:
-        return self._folder / "records" / f"{job.path.relative_to(self.output)}.json"
+    def key(self, job: Job) -> str:
+        """A hash of all on which the job's result depends. Paths are not among that."""
+        if (name := self.name(job)) not in self.keys:
+            self.keys[name] = value_digest(self.ingredients(job))
+        return self.keys[name]
+
+    def ingredients(self, job: Job, files: list[Path] | None = None) -> dict[str, Any]:
+        """The job's arguments, with hashes for files and jobs. `files` collects the files."""
+
+        def by_content(value: Any) -> Any:
+            if isinstance(value, Job):
+                return f"result {self.key(value)}"
+            if not isinstance(value, Path):
+                return None
+            if str(value) not in self._hashes and value.is_dir():
+                inside = sorted(path for path in value.rglob("*") if path.is_file())
+                return {path.relative_to(value).as_posix(): by_content(path) for path in inside}
+            if files is not None:
+                files.append(value)
+            return f"{value.suffix.lower()} file {self.digest(value)}"
+
+        return described(job.arguments, by_content) | {"code": f"{job.function.__name__} {code_digest()}"}
+
+    def stamps(self, files: list[Path]) -> dict[str, list[int]]:
+        """How the files looked when they were hashed."""
+        return {name: self._hashes[name][0] for name in map(str, files) if name in self._hashes}
+
+    def record(self, name: str) -> dict[str, Any]:
+        return read_book(record_path(self.output, name), "record")
 
     def why_stale(self, job: Job) -> str | None:
         """The reason to run `job`, or None if its result is current and whole."""
-        record = _read(self.record_path(job), "record")
-        if not {"ingredients", "results"} <= record.keys():
-            return "new"
-        before, now = record["ingredients"], self.ingredients(job)
-        if changed := [name for name in before | now if before.get(name) != now.get(name)]:
-            return f"{', '.join(changed)} changed"
-        for name, (then, digest) in record["results"].items():
-            path = job.path / name
-            if not path.is_file():
-                return "result missing"
-            if stamp(path) != then and file_digest(path) != digest:
-                return "result damaged"
-        return None
+        key, record = self.key(job), self.record(self.name(job))
+        if "key" not in record:
+            return NEW
+        if record["key"] != key:
+            changes = list(_differences(record.get("ingredients"), self.ingredients(job)))
+            return "code changed" if "code" in changes else f"{', '.join(changes[:4]) or 'order'} changed"
+        if "failure" in record:
+            return FAILED
+        try:
+            return next(filter(None, (self._harm(job.path / n, **file) for n, file in record["results"].items())), None)
+        except (KeyError, TypeError, AttributeError):
+            return DAMAGED
 
-    def _identity(self, value: Any) -> Any:
-        if isinstance(value, Job):
-            return self.ingredients(value)
-        if isinstance(value, Path):
-            return [value.suffix.lower(), self.digest(value)]
-        if isinstance(value, dict):
-            return {name: self._identity(item) for name, item in value.items()}
-        return [self._identity(item) for item in value] if isinstance(value, list) else value
+    def _harm(self, path: Path, **recorded: Any) -> str | None:
+        if (now := stamp(path)) is None:
+            return MISSING
+        return None if now == recorded["stamp"] or self.digest(path) == recorded["hash"] else DAMAGED
 
 
-def write_record(record: Path, result: Path, ingredients: dict[str, str]) -> None:
-    files = [path for path in (result, *result.rglob("*")) if path.is_file()]
-    results = {str(path.relative_to(result)): [stamp(path), file_digest(path)] for path in files}
-    with published(record) as draft:
-        save_json(draft, "record", {"quscli": __version__, "ingredients": ingredients, "results": results})
+def _differences(before: Any, now: Any, prefix: str = "") -> Iterator[str]:
+    """The names of the settings and inputs that differ."""
+    if isinstance(before, dict) and isinstance(now, dict) and not (prefix and _all_results(now)):
+        for name in before | now:
+            yield from _differences(before.get(name), now.get(name), f"{prefix}{name}.")
+    elif json.dumps(before) != json.dumps(now):
+        yield prefix.removesuffix(".").removeprefix("settings.")
 
 
-def _read(path: Path, kind: str) -> dict[str, Any]:
-    with suppress(FileNotFoundError, ValueError, QusError):  # A lost record only costs the work it vouched for.
-        return load_json(path, kind)
-    return {}
+def _all_results(group: dict[str, Any]) -> bool:
+    """Such a group may have one entry for each scan, so it is named as a whole."""
+    return all(isinstance(item, str) and item.startswith("result ") for item in group.values())

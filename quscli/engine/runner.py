@@ -1,19 +1,22 @@
-"""Brings jobs up to date, as `make` does, across the machine's cores."""
+"""Brings jobs up to date, as `make` does, each as soon as the results that it needs are there."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from joblib import Parallel, cpu_count, delayed
 from tqdm import tqdm
 
-from quscli.artifacts.files import published, remove
-from quscli.core.errors import ScanError
+from quscli.artifacts.files import remove
+from quscli.core.errors import QusError
+from quscli.engine.calls import Call, Outcome, Pool
+from quscli.engine.digests import code_digest, stamp
 from quscli.engine.job import Job, with_paths
-from quscli.engine.ledger import Ledger, write_record
+from quscli.engine.ledger import MISSING, Ledger
+from quscli.engine.locks import Lease
+from quscli.engine.records import record_path, write_book
+from quscli.engine.workers import ThisProcess
 
 log = logging.getLogger(__name__)
 
@@ -21,82 +24,162 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Failure:
     stage: str
+    name: str
+    """Of the result that could not be made."""
     message: str
+    exit_code: int = 1
+
+
+class JobError(QusError):
+    def __init__(self, failures: list[Failure]) -> None:
+        super().__init__("\n".join(f"{f.stage} could not make {f.name}: {f.message}" for f in failures))
+        self.failures, self.exit_code = failures, min(failure.exit_code for failure in failures)
+
+
+@dataclass(frozen=True)
+class Step:
+    job: Job
+    reason: str
+    needs: set[str]
+    """The names of those that are stale or have failed."""
+    replaces: list[int] | None
 
 
 class Runner:
-    def __init__(self, output: Path, workers: int | None = None, forced: tuple[str, ...] = ()) -> None:
-        """`forced` names the stages whose jobs run even when their results are current."""
+    def __init__(self, output: Path, seed: int | None = None) -> None:
         self.ledger = Ledger(output)
-        self.workers = workers or cpu_count()
-        self.forced = forced
+        self.seed = seed
+        self.forced: tuple[str, ...] = ()
+        """The stages whose jobs run even when their results are current."""
+        self.open_pool: Callable[[], Pool] = ThisProcess
+        self.lease: Lease | None = None
+        self.sparing = False
+        """While set, a result that is merely missing is made only if another job needs it."""
         self.computed: list[Path] = []
-        self._outcomes: dict[Path, Failure | None] = {}
+        self._outcomes: dict[str, Failure | None] = {}
+        self._pool: Pool | None = None
+        self._announced = ""
 
     def update(self, jobs: Iterable[Job]) -> None:
-        """Run those of `jobs` that are stale, after whatever stale results they need."""
-        waves: dict[tuple[int, str], dict[Job, str]] = defaultdict(dict)
-        depths: dict[Path, int] = {}
+        """Run those of `jobs` that are stale, after whatever stale results they need. Raises if any fails."""
+        self.attempt(wanted := list(jobs))
+        if failures := list(dict.fromkeys(filter(None, map(self.failure, wanted)))):
+            raise JobError(failures)
 
-        def plan(job: Job) -> int:
-            if job.path not in depths and job.path not in self._outcomes:
-                if reason := "forced" if job.stage in self.forced else self.ledger.why_stale(job):
-                    depths[job.path] = 1 + max(map(plan, job.needs), default=0)
-                    waves[depths[job.path], job.stage][job] = reason
-                else:
-                    self._outcomes[job.path] = None
-            return depths.get(job.path, 0)
-
+    def attempt(self, jobs: Iterable[Job]) -> None:
+        """As `update`, but leaves it to the caller to ask for each job's `failure`."""
+        steps: dict[str, Step] = {}
         for job in jobs:
-            plan(job)
-        self.ledger.save()
-        for (_, stage), wave in sorted(waves.items(), key=lambda item: item[0]):
-            self._run(stage, wave)
+            self._plan(job, steps, self.sparing)
+        if steps:
+            self._carry_out(steps)
 
     def failure(self, job: Job) -> Failure | None:
-        """Why an updated job has no result: its own failure, or that of one it needs."""
-        return self._outcomes[job.path]
+        """Why an attempted job has no result: its own failure, or that of one it needs."""
+        return self._outcomes.get(self.ledger.name(job))
 
-    def _run(self, stage: str, wave: dict[Job, str]) -> None:
-        ready = []
-        for job in wave:
-            self.ledger.record_path(job).unlink(missing_ok=True)
-            remove(job.path)  # Whatever happens next, the stale result is never read again.
-            if failure := next(filter(None, map(self.failure, job.needs)), None):
-                self._outcomes[job.path] = failure
-            else:
-                ready.append(job)
-        if not ready:
-            return
-        reasons = Counter(wave[job] for job in ready)
-        log.info("%s: %s", stage, "; ".join(f"{count} to compute ({why})" for why, count in reasons.items()))
-        calls = (
-            delayed(_execute)(
-                job.function,
-                job.path,
-                with_paths(job.arguments),
-                self.ledger.record_path(job),
-                self.ledger.ingredients(job),
-            )
-            for job in ready
+    def close(self) -> None:
+        pool, self._pool = self._pool, None
+        if pool:
+            pool.close()
+
+    def _plan(self, job: Job, steps: dict[str, Step], sparing: bool = False) -> bool:
+        """Adds a stale job to `steps`, after all that it needs. Returns whether its result is lacking."""
+        if (name := self.ledger.name(job)) in steps or name in self._outcomes:
+            return name in steps or self._outcomes[name] is not None
+        replaces = stamp(record_path(self.ledger.output, name))
+        if not (reason := "forced" if job.stage in self.forced else self.ledger.why_stale(job)):
+            self._outcomes[name] = None
+        elif not (sparing and reason == MISSING):
+            needs = {self.ledger.name(need) for need in job.needs if self._plan(need, steps)}
+            steps[name] = Step(job, reason, needs, replaces)
+        return bool(reason)
+
+    def _carry_out(self, steps: dict[str, Step]) -> None:
+        self.ledger.save()
+        self._announce(steps)
+        pool = self._pool = self._pool or self.open_pool()
+        needed_by: dict[str, list[str]] = defaultdict(list)
+        waiting = {name: len(step.needs & steps.keys() if step.needs else ()) for name, step in steps.items()}
+        for name, step in steps.items():
+            for need in step.needs:
+                needed_by[need].append(name)
+        ready = deque(name for name in steps if not waiting[name])
+        # A worker may have died of its neighbours' appetite, so its job gets a second try with the pool to itself.
+        second_tries: list[str] = []
+        running, alone = 0, False
+
+        def settle(name: str, failure: Failure | None) -> None:
+            self._outcomes[name] = failure
+            if failure:
+                self._discard(steps[name].job, failure)
+            progress.update()
+            for other in needed_by[name]:
+                waiting[other] -= 1
+                if not waiting[other]:
+                    ready.appendleft(other)  # Its input is still in memory.
+
+        with tqdm(desc=self._announced, total=len(steps), leave=False, disable=None) as progress:
+            while ready or running or second_tries:
+                if ready and running < pool.capacity:
+                    step = steps[name := ready.popleft()]
+                    if failure := next(filter(None, map(self._outcomes.get, sorted(step.needs))), None):
+                        settle(name, failure)
+                    else:
+                        pool.submit(self._call(step))
+                        running, alone = running + 1, False
+                elif running:
+                    outcome, running = pool.wait(), running - 1
+                    if outcome.died and not alone:
+                        log.warning("The worker on %s died. It will be tried once more, alone.", outcome.name)
+                        second_tries.append(outcome.name)
+                    else:
+                        settle(outcome.name, self._failure_of(steps[outcome.name], outcome))
+                else:
+                    pool.submit(self._call(steps[second_tries.pop()]))
+                    running, alone = 1, True
+
+    def _announce(self, steps: dict[str, Step]) -> None:
+        reasons: dict[str, Counter[str]] = defaultdict(Counter)
+        for step in steps.values():
+            reasons[step.job.stage][step.reason] += 1
+        for stage, counts in reasons.items():
+            lead = f"{'':{len(stage)}}  then" if stage == self._announced else f"{stage}:"
+            log.info("%s %d to compute (%s)", lead, counts.total(), summarised(counts))
+            self._announced = stage
+
+    def _call(self, step: Step) -> Call:
+        job, ledger = step.job, self.ledger
+        files: list[Path] = []
+        record = self._record(job) | {"ingredients": ledger.ingredients(job, files)}
+        inputs = ledger.stamps(files)
+        arguments, name = with_paths(job.arguments), ledger.name(job)
+        return Call(
+            job.function, arguments, ledger.output, name, record, inputs, code_digest(), self.lease, step.replaces
         )
-        parallel = Parallel(self.workers if len(ready) > 1 else 1, return_as="generator_unordered", max_nbytes=None)
-        for path, message in tqdm(parallel(calls), stage, len(ready), leave=False, disable=None):
-            self._outcomes[path] = Failure(stage, message) if message else None
-            self.computed.append(path)
+
+    def _record(self, job: Job) -> dict:
+        return {"stage": job.stage, "key": self.ledger.key(job), "study_seed": self.seed}
+
+    def _failure_of(self, step: Step, outcome: Outcome) -> Failure | None:
+        self.computed.append(step.job.path)
+        if not outcome.error:
+            log.debug("%s made in %.2f s (%s)", outcome.name, outcome.seconds, step.reason)
+            return None
+        log.debug("%s failed: %s\n%s", outcome.name, outcome.error, outcome.details)
+        if outcome.fatal:
+            raise outcome.error
+        return Failure(step.job.stage, outcome.name, str(outcome.error), outcome.error.exit_code)
+
+    def _discard(self, job: Job, failure: Failure) -> None:
+        """An old result must not be taken for the job's. One that another shard has just made stays."""
+        if self.ledger.why_stale(job):
+            remove(job.path)
+            record = self._record(job) | {"ingredients": self.ledger.ingredients(job), "failure": vars(failure)}
+            write_book(record_path(self.ledger.output, self.ledger.name(job)), "record", record)
 
 
-def _execute(
-    function: Callable[..., None],
-    path: Path,
-    arguments: dict[str, Any],
-    record: Path,
-    ingredients: dict[str, str],
-) -> tuple[Path, str | None]:
-    try:
-        with published(path) as draft:
-            function(draft, **arguments)
-    except ScanError as error:
-        return path, str(error)
-    write_record(record, path, ingredients)
-    return path, None
+def summarised(reasons: Counter[str]) -> str:
+    if len(reasons) == 1:
+        return next(iter(reasons))
+    return "; ".join(f"{count} {reason}" for reason, count in reasons.most_common(5))

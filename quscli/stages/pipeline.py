@@ -1,17 +1,27 @@
 """The order of the stages."""
 
 import logging
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from quscli.config.load import load_study
-from quscli.engine.runner import Runner
+from quscli.config.study import Study
+from quscli.core.problems import gathering
+from quscli.engine import tidy
+from quscli.engine.locks import Shard
+from quscli.engine.runner import Failure, JobError, Runner
 from quscli.stages import envelope, evaluate, features, ingest, maps, report, select, tasks, train
 from quscli.stages.cohort import load_cohort
+from quscli.stages.failures import save_failures
 from quscli.stages.run import Run
+from quscli.stages.working import working
 
 log = logging.getLogger(__name__)
 
-STAGES = {
+Action = Callable[[Run], object]
+
+STAGES: dict[str, Action] = {
     "ingest": ingest.update,
     "envelope": envelope.update,
     "maps": maps.update,
@@ -21,25 +31,87 @@ STAGES = {
     "evaluate": evaluate.update,
     "report": report.update,
 }
-CHECKS = {"ingest": ingest.check, "maps": maps.check, "features": features.check, "select": tasks.check}
+CHECKS: dict[str, list[Action]] = {
+    "ingest": [ingest.check],
+    "maps": [maps.check],
+    "features": [features.check],
+    "select": [tasks.check],
+}
+"""What can be refused before any scan is processed."""
+INTERMEDIATE = ("ingest", "envelope", "maps")
+"""Their results are bulky, and may be deleted: they are made again only when asked for or needed."""
+SHARD_STAGES = STAGES | {"features": lambda run: run.update_scans(lambda run, scan: [features.job(run, scan)])}
+"""A shard leaves the cohort's tables to the next whole run."""
 
 
-def run_study(path: Path, stage: str | None = None, workers: int | None = None, force: bool = False) -> Run:
+def run_study(
+    path: Path,
+    stage: str | None = None,
+    workers: int | None = None,
+    force: bool = False,
+    shard: Shard | None = None,
+    isolated: bool = False,
+) -> Run:
     """Bring one stage up to date, or without `stage`, as many as the study's labels allow."""
-    study = load_study(path)
-    order = list(STAGES)
-    last = stage or ("report" if study.select.targets else "features")
-    wanted = order[: order.index(last) + 1]
-    forced = ((stage,) if stage else tuple(wanted)) if force else ()
-    run = Run(study, load_cohort(study.ingest), Runner(study.output, workers, forced))
-    for name in wanted:
-        if name in CHECKS:
-            CHECKS[name](run)
-    for name in wanted:
-        STAGES[name](run)
-    run.require_all_scans()
-    if not stage and last == "features":
-        log.info("select.targets names no label column, so the study ends at features.")
-    result = study.output / ("report.html" if last == "report" else last)
-    log.info("%s: %s", "Done" if run.runner.computed else "Already up to date", result)
+    run = checked_run(path, stage, shard)
+    wanted = stages_up_to(run.study, stage)
+    run.runner.forced = ((stage,) if stage else wanted) if force else ()
+    with working(run, stage or "run", workers, shard, isolated):
+        bring_up_to_date(run, {name: (SHARD_STAGES if shard else STAGES)[name] for name in wanted})
+        if not stage and wanted[-1] == "features":
+            log.info("select.targets names no label column, so the study ends at features.")
+        result = run.study.output / ("report.html" if wanted[-1] == "report" else wanted[-1])
+        what = f"shard {shard.number} of {shard.total}, {len(run.cohort.scans)} scans" if shard else result
+        log.info("%s: %s", "Done" if run.runner.computed else "Already up to date", what)
     return run
+
+
+def stages_up_to(study: Study, stage: str | None) -> tuple[str, ...]:
+    order = tuple(STAGES)
+    return order[: order.index(stage or ("report" if study.select.targets else "features")) + 1]
+
+
+def checked_run(path: Path, stage: str | None, shard: Shard | None = None, runner: type[Runner] = Runner) -> Run:
+    """Raises all that is wrong with the study as one error, before anything is written."""
+    with gathering() as problems:
+        study = load_study(path, problems)
+        cohort = load_cohort(study.ingest, problems)
+        if shard:
+            cohort = replace(cohort, scans=cohort.scans[shard.number - 1 :: shard.total])
+        run = Run(study, cohort, runner(study.output, study.seed))
+        for name in stages_up_to(study, stage):
+            for check in CHECKS.get(name, ()):
+                with problems.noting():
+                    check(run)
+    return run
+
+
+def bring_up_to_date(run: Run, stages: dict[str, Action]) -> None:
+    """Runs `stages` in order, keeps failures.csv, and removes their results that are no longer of use."""
+    runner, last = run.runner, list(stages)[-1]
+    done: list[str] = []
+    failed: list[Failure] = []
+    try:
+        for name, update in stages.items():
+            runner.sparing = name in INTERMEDIATE and name != last
+            update(run)
+            done.append(name)
+    except JobError as error:
+        failed = error.failures
+        raise
+    finally:
+        runner.close()
+        save_failures(run, {*done, *(failure.stage for failure in failed)}, failed)
+        if runner.lease and runner.lease.shard:
+            runner.ledger.save()
+        elif run.failures or len(done) == len(stages):
+            _tidy(runner, done)
+    run.require_all_scans()
+
+
+def _tidy(runner: Runner, stages: list[str]) -> None:
+    for stage in stages:
+        tidy.remove_unfinished(runner.ledger.output, stage)
+    if count := tidy.remove_obsolete(runner.ledger, stages):
+        log.info("Removed %d results that the study no longer uses.", count)
+    runner.ledger.save(forget_others=True)

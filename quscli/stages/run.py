@@ -8,7 +8,6 @@ from pathlib import Path
 import pandas as pd
 
 from quscli.artifacts.names import safe_name
-from quscli.artifacts.tables import save_table
 from quscli.config.study import Study
 from quscli.core.errors import ScanError
 from quscli.engine.job import Job
@@ -16,6 +15,8 @@ from quscli.engine.runner import Failure, Runner
 from quscli.stages.cohort import Cohort, ScanEntry
 
 log = logging.getLogger(__name__)
+
+MOST_SHOWN = 20
 
 
 @dataclass(eq=False)
@@ -33,16 +34,12 @@ class Run:
     def update_scans(self, jobs_of: Callable[["Run", ScanEntry], list[Job]]) -> list[ScanEntry]:
         """Bring each scan's jobs up to date, note those that fail, and return the others."""
         jobs = {scan: jobs_of(self, scan) for scan in self.cohort.scans if scan not in self.failures}
-        self.runner.update(job for own in jobs.values() for job in own)
+        self.runner.attempt(job for own in jobs.values() for job in own)
         for scan, own in jobs.items():
             if failure := next(filter(None, map(self.runner.failure, own)), None):
                 self.failures[scan] = failure
-                log.warning("scan %s failed in %s: %s", scan.name, failure.stage, failure.message)
-        rows = [(scan.patient, scan.name, f.stage, f.message) for scan, f in self.failures.items()]
-        save_table(
-            self.study.output / "failures.csv",
-            pd.DataFrame(rows, columns=["patient", "scan", "stage", "message"]),
-        )
+                level = logging.WARNING if len(self.failures) <= MOST_SHOWN else logging.DEBUG
+                log.log(level, "scan %s failed in %s: %s", scan.name, failure.stage, failure.message)
         return [scan for scan in jobs if scan not in self.failures]
 
     def require_all_scans(self) -> None:

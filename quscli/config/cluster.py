@@ -1,0 +1,46 @@
+"""The `cluster` section of a study file."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, PositiveInt, model_validator
+
+from quscli.core.settings import Settings, one_or_many
+
+Lines = Annotated[tuple[str, ...], one_or_many]
+Queue = Annotated[
+    Literal["slurm", "pbs", "sge", "lsf", "oar", "moab", "htcondor"], BeforeValidator(lambda name: str(name).lower())
+]
+
+
+class Cluster(Settings):
+    """Either a running Dask scheduler, or a batch queue on which to start workers."""
+
+    scheduler: str | None = None
+    """The address of a running Dask scheduler, such as `tcp://head:8786`."""
+    queue: Queue | None = None
+    """The kind of batch system to which workers are submitted."""
+    interface: str | None = None
+    """With `queue`: the network interface on which the nodes reach this machine, such as `ib0`."""
+    workers: PositiveInt = 4
+    """With `queue`: how many workers, each a batch job with one core."""
+    memory_gb: PositiveInt = 4
+    """With `queue`: the memory of each worker."""
+    walltime: str | None = None
+    """With `queue`: the time limit of each worker, as the batch system spells it."""
+    directives: Lines = ()
+    """With `queue`: more options for the batch system, such as `--partition=short`."""
+    prologue: Lines = ()
+    """With `queue`: shell lines that run before each worker, such as `module load cuda`."""
+
+    @model_validator(mode="after")
+    def _one_way(self) -> Self:
+        if bool(self.scheduler) == bool(self.queue):
+            raise ValueError("give either `scheduler` (an address) or `queue` (such as slurm).")
+        if self.queue and not self.interface:
+            raise ValueError(
+                "a queue's workers connect back to this machine, and quscli opens no port unasked. "
+                "Name the cluster's network in `interface`, such as ib0 (`ip link` lists them)."
+            )
+        if self.scheduler and (unused := sorted(self.model_fields_set - {"scheduler"})):
+            raise ValueError(f"{', '.join(unused)} applies to a `queue`, not to a `scheduler`. Remove it.")
+        return self

@@ -1,0 +1,80 @@
+"""Workers on other machines, through Dask. They share the study's folders, so only calls and outcomes travel."""
+
+import logging
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from quscli.core.errors import QusError
+from quscli.core.extras import require
+from quscli.engine.calls import Call, Outcome
+
+log = logging.getLogger(__name__)
+
+
+class Dask:
+    capacity = 5000
+
+    def __init__(self, connect: Callable[[], Any]) -> None:
+        """`connect` gives a scheduler's address, or a cluster that is then ours to close."""
+        self._distributed = require("distributed", "cluster")
+        self._closing = ExitStack()
+        try:
+            target = connect()
+            if not isinstance(target, str):
+                self._closing.callback(target.close)
+            self._client = self._closing.enter_context(self._distributed.Client(target, set_as_default=False))
+        except BaseException as error:
+            self.close()
+            if isinstance(error, OSError | ValueError | RuntimeError):
+                raise QusError(f"cluster: {error}. Mend that, or work on this machine with --jobs.") from error
+            raise
+        self._ended = self._distributed.as_completed(loop=self._client.loop)
+        self._names: dict[str, str] = {}
+        count = len(self._client.nthreads())
+        log.info("Dask at %s: %s", self._client.scheduler.address, f"{count} workers" if count else "awaiting workers")
+
+    def submit(self, call: Call) -> None:
+        future = self._client.submit(_run, call, pure=False)
+        self._names[future.key] = call.name
+        self._ended.add(future)
+
+    def wait(self) -> Outcome:
+        future = next(self._ended)
+        name = self._names.pop(future.key)
+        try:
+            return future.result()
+        except self._distributed.KilledWorker:
+            return Outcome(name, QusError("every worker that took it died, most likely for lack of memory."), died=True)
+        except Exception as error:
+            raise QusError(f"The cluster failed: {type(error).__name__}: {error}") from error
+
+    def close(self) -> None:
+        self._closing.close()
+
+
+def _run(call: Call) -> Outcome:
+    return call()
+
+
+def start_queue(queue: str, workers: int, interface: str, keys: Path, logs: Path, **options: Any) -> Any:
+    """A scheduler in this process, and workers as batch jobs. Only holders of this run's TLS keys can connect."""
+    jobqueue = require("dask_jobqueue", "cluster")
+    require("cryptography", "cluster")
+    kind = next(getattr(jobqueue, name) for name in dir(jobqueue) if name.lower() == f"{queue}cluster")
+    cluster = kind(
+        cores=1,
+        processes=1,
+        python=sys.executable,
+        interface=interface,
+        security=True,
+        shared_temp_directory=str(keys),
+        log_directory=str(logs),
+        scheduler_options={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        worker_extra_args=["--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
+        **options,
+    )
+    cluster.scale(workers)
+    return cluster

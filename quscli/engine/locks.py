@@ -1,0 +1,90 @@
+"""One run at a time holds a study, or else the shards of one job array.
+
+The locks are the operating system's, so they end with their process, however it dies.
+"""
+
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from quscli.artifacts.files import remove
+from quscli.core.errors import BusyError
+from quscli.engine.records import BOOKS
+
+WHOLE = "run"
+GRACE_S = 0.5
+"""A killed run's workers need a moment to notice and follow."""
+
+
+class Shard(NamedTuple):
+    number: int
+    """From 1."""
+    total: int
+
+    def __str__(self) -> str:
+        return f"shard-{self.number}-of-{self.total}"
+
+
+@dataclass(frozen=True)
+class Lease:
+    token: Path
+    """Exists while the run holds the study. A worker that outlives its run finds it gone, and publishes nothing."""
+    shard: Shard | None
+
+
+def waiting_for(output: Path, name: str) -> BaseFileLock:
+    path = output / BOOKS / "locks" / f"{name}.lock"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return FileLock(path)
+
+
+@contextmanager
+def holding(output: Path, shard: Shard | None = None) -> Iterator[Lease]:
+    own, folder = str(shard or WHOLE), output / BOOKS / "locks"
+    lock = waiting_for(output, f"holders/{own}")
+    with waiting_for(output, "gate"):
+        for other in _holders(output):
+            if shard and other != own and other.endswith(f"-of-{shard.total}"):
+                continue
+            if _is_held(output, other, GRACE_S):
+                who = "Another run" if other == WHOLE else f"Another run ({other.replace('-', ' ')})"
+                raise BusyError(f"{who} is working in {output}. Try again when it has ended.")
+            for token in folder.glob(f"{other}.*.lease"):
+                token.unlink()
+        if not shard:
+            remove(folder / "jobs")
+        lock.acquire()
+    token = folder / f"{own}.{uuid.uuid4().hex}.lease"
+    try:
+        token.touch()
+        yield Lease(token, shard)
+    finally:
+        token.unlink(missing_ok=True)
+        lock.release()
+
+
+def is_busy(output: Path) -> bool:
+    if not any((output / BOOKS / "locks").glob("*.lease")):
+        return False
+    try:
+        with waiting_for(output, "gate"):
+            return any(_is_held(output, name, 0) for name in _holders(output))
+    except OSError:  # One who may only read the output cannot probe the locks.
+        return True
+
+
+def _holders(output: Path) -> list[str]:
+    return [path.stem for path in (output / BOOKS / "locks" / "holders").glob("*.lock")]
+
+
+def _is_held(output: Path, holder: str, patience_s: float) -> bool:
+    try:
+        with waiting_for(output, f"holders/{holder}").acquire(patience_s):
+            return False
+    except Timeout:
+        return True

@@ -1,0 +1,96 @@
+"""Worker processes on this machine. Each takes one call at a time, so a death is traced to its job."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+from typing import Any, cast
+
+from quscli.core.errors import QusError
+from quscli.engine.calls import Call, Outcome
+
+
+class ThisProcess:
+    capacity = 1
+
+    def submit(self, call: Call) -> None:
+        self._outcome = call()
+
+    def wait(self) -> Outcome:
+        return self._outcome
+
+    def close(self) -> None:
+        pass
+
+
+class Processes:
+    def __init__(self, count: int) -> None:
+        self.capacity = count
+        self._workers: dict[Connection, BaseProcess] = {}
+        self._busy: dict[Connection, str] = {}
+
+    def submit(self, call: Call) -> None:
+        line = next((line for line in self._workers if line not in self._busy), None) or self._start()
+        try:
+            line.send(call)
+        except OSError:  # It died while idle.
+            self._stop(line)
+            line = self._start()
+            line.send(call)
+        self._busy[line] = call.name
+
+    def wait(self) -> Outcome:
+        line = cast(Connection, wait(list(self._busy))[0])
+        name = self._busy.pop(line)
+        try:
+            return line.recv()
+        except (EOFError, OSError):
+            return Outcome(name, QusError(_cause_of_death(self._stop(line))), died=True)
+
+    def close(self) -> None:
+        for line in list(self._workers):
+            self._stop(line)
+        self._busy.clear()
+
+    def _start(self) -> Connection:
+        # A forked worker has the libraries loaded already, and shares their memory.
+        context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+        ours, theirs = context.Pipe()
+        worker = context.Process(target=_serve, args=(theirs,), daemon=True)
+        worker.start()
+        theirs.close()
+        self._workers[ours] = worker
+        return ours
+
+    def _stop(self, line: Connection) -> int:
+        worker = self._workers.pop(line)
+        worker.kill()
+        worker.join()
+        line.close()
+        return worker.exitcode or 0
+
+
+def _serve(line: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches all; the run stops its workers itself.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_follow_parent, daemon=True).start()
+    try:
+        while True:
+            line.send(line.recv()())
+    except (EOFError, OSError):
+        return
+
+
+def _follow_parent() -> None:
+    cast(BaseProcess, multiprocessing.parent_process()).join()
+    os._exit(1)
+
+
+def _cause_of_death(exit_code: int) -> str:
+    if exit_code == -9:
+        return "the worker was killed, most likely for lack of memory. Give the run more."
+    how = signal.strsignal(-exit_code) if exit_code < 0 else f"exit code {exit_code}"
+    return f"the worker crashed ({how})."

@@ -1,0 +1,20 @@
+"""clean: deletes the bulky results of the signal stages. Features, models and the report stay current."""
+
+from pathlib import Path
+
+from quscli.config.load import load_study
+from quscli.engine import tidy
+from quscli.engine.ledger import Ledger
+from quscli.engine.locks import holding
+from quscli.engine.records import BOOKS
+from quscli.stages.pipeline import INTERMEDIATE
+
+
+def clean_study(path: Path) -> int:
+    """Returns the bytes freed."""
+    output = load_study(path).output
+    if not (output / BOOKS).is_dir():
+        return 0
+    with holding(output):
+        tidy.remove_drafts(output)
+        return tidy.remove_arrays(Ledger(output), INTERMEDIATE)
