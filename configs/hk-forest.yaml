@@ -3,7 +3,7 @@
 # steatosis, inflammation, and fibrosis in chronic liver disease".
 envelope: {frames: 30}
 maps:
-  homodyned_k: {window_mm: [3, 3], step_px: [4, 1]}
+  homodyned_k: {}  # Its defaults are the paper's: windows of 3 x 3 mm, in steps of 4 samples and 1 line.
   attenuation: {local: hybrid, total: spectral_fit}
 features: {statistics: [mean, iqr], winsor: 0.01}
 select:

@@ -1,5 +1,6 @@
 """The reference-phantom method: dividing by a phantom's spectra cancels the probe and the beam."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -31,6 +32,8 @@ class SpectralRatio:
     """(frame, block, frequency): the scan's power over the phantom's. NaN where a block misses the ROI."""
     depth_cm: np.ndarray
     frequency_mhz: np.ndarray
+    strips: np.ndarray
+    """(frame, strip, block, frequency): the same for each of the strips of lines that were asked for."""
 
     @property
     def db(self) -> np.ndarray:
@@ -52,7 +55,9 @@ def calibrate(phantom: Phantom, settings: SpectralSettings) -> Arrays:
     }
 
 
-def spectral_ratio(region: Region, settings: SpectralSettings, calibration: Arrays) -> SpectralRatio:
+def spectral_ratio(
+    region: Region, settings: SpectralSettings, calibration: Arrays, strips: Sequence[slice] = ()
+) -> SpectralRatio:
     """The ROI's spectra over the phantom's, in blocks at the same depths, within the usable band."""
     scan, reference = region.scan, calibration["power"]
     hop = reference.shape[1] - 1
@@ -60,19 +65,21 @@ def spectral_ratio(region: Region, settings: SpectralSettings, calibration: Arra
         (calibration["start_depth_mm"].item() - scan.geometry.start_depth_mm) / scan.geometry.sample_spacing_mm
     )
     starts = origin + hop * np.arange(len(reference))
-    power = np.full((len(region.envelope), *reference.shape), np.nan)
+    power = np.full((len(region.envelope), 1 + len(strips), *reference.shape), np.nan)
     for frame, envelope in enumerate(region.envelope):
         lines, samples = region.box(frame)
         blocks = np.flatnonzero((starts >= samples.start) & (starts + 2 * hop <= samples.stop))
         if len(blocks):
             first, last = starts[blocks[0]], starts[blocks[-1]] + 2 * hop
             missing = np.isnan(envelope[:, first - samples.start : last - samples.start])
-            whole = ~sliding_window_view(missing, 2 * hop, axis=1)[:, ::hop].any(axis=2)
+            whole = np.logical_not(sliding_window_view(missing, 2 * hop, axis=1)[:, ::hop].any(axis=2))
             spectra = block_spectra(scan.echoes(frame, lines, slice(first, last)), 2 * hop)
-            count = np.where(whole.sum(axis=0) >= LEAST_LINES, whole.sum(axis=0), np.nan)
-            power[frame, blocks] = np.einsum("lbf,lb->bf", spectra, whole.astype(np.float32)) / count[:, None]
+            for number, strip in enumerate((slice(None), *strips)):
+                total = np.einsum("lbf,lb->bf", spectra[strip], whole[strip].astype(np.float32))
+                count = whole[strip].sum(axis=0)
+                power[frame, number, blocks] = total / np.where(count >= LEAST_LINES, count, np.nan)[:, None]
 
-    present = np.isfinite(power[..., 0])
+    present = np.isfinite(power[:, 0, :, 0])
     present[present.sum(axis=1) < LEAST_BLOCKS] = False
     if not present.any():
         needed_mm = (LEAST_BLOCKS + 2) * hop * scan.geometry.sample_spacing_mm
@@ -81,13 +88,14 @@ def spectral_ratio(region: Region, settings: SpectralSettings, calibration: Arra
             "that the phantom covers. Enlarge the ROI, or lower window_wavelengths."
         )
     used = present.any(axis=0)
-    power, reference = np.where(present[..., None], power, np.nan)[:, used], reference[used]
+    power, reference = np.where(present[:, None, :, None], power, np.nan)[:, :, used], reference[used]
     frequency = fft.rfftfreq(2 * hop, 1 / scan.sampling_mhz)
     if settings.band_mhz:
         band = slice(*np.searchsorted(frequency, settings.band_mhz))
         if len(frequency[band]) < LEAST_BINS or band.start == 0:
             raise ScanError(f"band_mhz must lie above 0 and span {LEAST_BINS * frequency[1]:.2g} MHz. Widen it.")
     else:
-        band = usable_band(np.nanmean(power, axis=0), reference)
+        band = usable_band(np.nanmean(power[:, 0], axis=0), reference)
     depth_cm = scan.geometry.depth_at(starts[used] + hop - 0.5) / 10
-    return SpectralRatio(power[..., band] / reference[:, band], depth_cm, frequency[band])
+    ratio = power[..., band] / reference[:, band]
+    return SpectralRatio(ratio[:, 0], depth_cm, frequency[band], ratio[:, 1:])

@@ -5,13 +5,13 @@ from pathlib import Path
 import pandas as pd
 
 from quscli.artifacts.files import load_arrays, load_json, save_json
-from quscli.artifacts.signals import load_maps
 from quscli.artifacts.tables import save_table
 from quscli.core.errors import InputError
 from quscli.engine.job import Job
 from quscli.features.summaries import Summaries, frame_features
 from quscli.stages import envelope, maps
 from quscli.stages.cohort import ScanEntry
+from quscli.stages.maps import load_measurements
 from quscli.stages.run import Run
 
 
@@ -63,7 +63,7 @@ def _measured(run: Run) -> pd.DataFrame:
 def _summarise(path: Path, maps: list[Path], envelope: Path, settings: Summaries) -> None:
     frames: dict = {}
     quality = load_arrays(envelope, "envelope")[1]["quality"]
-    for stored in map(load_maps, maps):
+    for stored in map(load_measurements, maps):
         frames |= frame_features(stored.values, settings)
         quality |= stored.quality
     save_json(
