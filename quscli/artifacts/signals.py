@@ -9,6 +9,7 @@ import numpy as np
 
 from quscli.artifacts.files import load_arrays, save_arrays
 from quscli.core.acquisition import Acquisition
+from quscli.core.iq import Remodulated
 from quscli.core.scan import Region, Scan
 from quscli.maps.estimator import Maps
 
@@ -17,28 +18,31 @@ CENTRES = ("centre_lines", "centre_samples")
 
 
 def save_scan(path: Path, scan: Scan) -> None:
-    arrays, description = {"rf": scan.rf, "gain_db": scan.gain_db}, _described(scan)
+    arrays, description = _stored(scan)
     if scan.high:
-        arrays |= {"high_rf": scan.high.rf, "high_gain_db": scan.high.gain_db}
-        description["high"] = _described(scan.high)
+        high_arrays, description["high"] = _stored(scan.high)
+        arrays |= {f"high_{name}": array for name, array in high_arrays.items()}
     save_arrays(path, "scan", arrays, axes=AXES, **description)
 
 
 def load_scan(path: Path) -> Scan:
     arrays, description = load_arrays(path, "scan")
-    scan = _scan(arrays["rf"], arrays["gain_db"], description)
-    if "high" in description:
-        return replace(scan, high=_scan(arrays["high_rf"], arrays["high_gain_db"], description["high"]))
-    return scan
+    if "high" not in description:
+        return _scan(arrays, description)
+    high = {name.removeprefix("high_"): array for name, array in arrays.items() if name.startswith("high_")}
+    return replace(_scan(arrays, description), high=_scan(high, description["high"]))
 
 
-def _described(scan: Scan) -> dict[str, Any]:
-    return {"acquisition": scan.acquisition, "upsampling": scan.upsampling, "no_spectra": scan.no_spectra}
+def _stored(scan: Scan) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    rf, description = scan.rf, {"acquisition": scan.acquisition, "no_spectra": scan.no_spectra}
+    if isinstance(rf, Remodulated):
+        return {"iq": rf.pairs, "carrier": rf.carrier, "gain_db": scan.gain_db}, description | {"q_first": rf.q_first}
+    return {"rf": rf, "gain_db": scan.gain_db}, description
 
 
-def _scan(rf: np.ndarray, gain_db: np.ndarray, described: dict[str, Any]) -> Scan:
-    acquisition = Acquisition(**described["acquisition"])
-    return Scan(rf, gain_db, acquisition, None, described["upsampling"], described["no_spectra"])
+def _scan(arrays: dict[str, np.ndarray], described: dict[str, Any]) -> Scan:
+    rf = arrays["rf"] if "rf" in arrays else Remodulated(arrays["iq"], arrays["carrier"], described["q_first"])
+    return Scan(rf, arrays["gain_db"], Acquisition(**described["acquisition"]), None, described["no_spectra"])
 
 
 def save_region(path: Path, region: Region, quality: Mapping[str, float | str]) -> None:

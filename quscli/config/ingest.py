@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field
 
 from quscli.core.acquisition import Acquisition
 from quscli.core.settings import Settings, one_or_many
+from quscli.dsp.quality import Limits
 from quscli.readers.rois import Box
 
 
@@ -30,5 +31,7 @@ class Ingest(Settings):
     """The ROI of scans that have no ROI file: a box, or `whole`."""
     phantom: PhantomSection | None = None
     """The reference phantom."""
+    limits: Limits = Limits()
+    """The faults at which a scan fails."""
     exclude: Annotated[tuple[str, ...], one_or_many] = ()
     """Patients left out on purpose."""

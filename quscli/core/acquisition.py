@@ -1,9 +1,11 @@
 """How a scan was acquired: what its file and the study say, checked against each other."""
 
 import math
+import re
 from itertools import pairwise
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator
 
 from quscli.core.errors import ScanError
@@ -14,7 +16,7 @@ TOLERANCE = 0.005
 STANDARD_SOUND_SPEED_M_S = 1540.0
 # A phantom calibrates only the scans that share these with it.
 SHARED_WITH_PHANTOM = (
-    "sampling_mhz", "centre_mhz", "focus_mm", "probe", "line_spacing_mm", "radius_mm", "angle_step_deg",
+    "sampling_mhz", "centre_mhz", "focus_mm", "probe", "probe_id", "line_spacing_mm", "radius_mm", "angle_step_deg",
 )  # fmt: skip
 
 Positive = Annotated[float, Field(gt=0)]
@@ -41,6 +43,17 @@ class Binary(Settings):
     line_header_bytes: NonNegativeInt = 0
     """Bytes before each line."""
 
+    @property
+    def line_bytes(self) -> int:
+        return self.line_header_bytes + self.samples * np.dtype(self.dtype).itemsize
+
+    @property
+    def frame_bytes(self) -> int:
+        return self.frame_header_bytes + self.lines * self.line_bytes
+
+    def file_bytes(self, frames: int) -> int:
+        return self.header_bytes + frames * self.frame_bytes
+
 
 class Acquisition(Settings):
     signal: Annotated[Literal["rf", "iq", "bmode"] | None, any_case] = None
@@ -61,6 +74,8 @@ class Acquisition(Settings):
     """Radius of curvature, for a convex probe."""
     angle_step_deg: Positive | None = None
     """Angle between lines, for a convex probe."""
+    pitch_mm: Positive | None = None
+    """Distance between the probe's elements, for Clarius files whose sidecar does not describe the probe."""
     lateral_offset_mm: float | None = None
     """Along the probe's face, from its centre to the middle of the recorded lines; 0 if not given."""
     pixel_mm: tuple[Positive, Positive] | None = None
@@ -71,8 +86,12 @@ class Acquisition(Settings):
     """Length of the pulse's envelope at -20 dB."""
     focus_mm: Positive | None = None
     """Depth of the transmit focus."""
+    focal_zone: PositiveInt | None = None
+    """For Siemens and Vevo files with several focal zones: the one to read, counting from 1."""
     probe: str | None = None
     """The probe's name."""
+    probe_id: int | None = None
+    """The scanner's number for the probe, which Ultrasonix files state."""
     tgc: Annotated[Literal["none"] | tuple[tuple[float, float], ...] | None, any_case] = None
     """Time gain in the RF, as [depth in mm, gain in dB] points, or `none`."""
     variable: str | None = None
@@ -91,6 +110,14 @@ class Acquisition(Settings):
             raise ValueError("give [depth in mm, value] points with rising depths")
         return points
 
+    @field_validator("axes", mode="before")
+    @classmethod
+    def _axes_are_beamformed(cls, axes: Any) -> Any:
+        axes = re.findall(r"\w+", axes) if isinstance(axes, str) else axes
+        if re.search("channel|element", str(axes), re.IGNORECASE):
+            raise ValueError("channel data cannot be read: beamform it into lines first")
+        return [str(axis).lower().removesuffix("s") for axis in axes] if isinstance(axes, list) else axes
+
     @field_validator("axes")
     @classmethod
     def _axes_are_distinct(cls, axes: Any) -> Any:
@@ -101,6 +128,11 @@ class Acquisition(Settings):
     @property
     def sound_speed_mm_us(self) -> float:
         return (self.sound_speed_m_s or STANDARD_SOUND_SPEED_M_S) / 1000
+
+    def rate_for(self, sample_spacing_mm: float) -> float | None:
+        """The sampling rate that a header's rounded spacing implies, or None where the study gives it exactly."""
+        rate = self.sound_speed_mm_us / (2 * sample_spacing_mm)
+        return None if agree(rate, self.sampling_mhz) else rate
 
     def require(self, key: str) -> Any:
         value = getattr(self, key)
@@ -134,6 +166,8 @@ class Acquisition(Settings):
                     f"line_spacing_mm is {self.line_spacing_mm}, but radius_mm and angle_step_deg give "
                     f"{spacing:.4g}. Give the first for a linear probe, or the other two for a convex one."
                 )
+            if (fan := (lines - 1) * self.require("angle_step_deg")) > 360:
+                raise ScanError(f"its {lines} lines would span {fan:.0f} degrees. Correct angle_step_deg or axes.")
         sample_spacing = self.sound_speed_mm_us / (2 * self.require("sampling_mhz"))
         start, offset = self.require("start_depth_mm"), self.lateral_offset_mm or 0
         return Geometry(lines, samples, sample_spacing, spacing, start, self.radius_mm, offset)

@@ -8,11 +8,12 @@ import numpy as np
 from quscli.core.acquisition import Acquisition
 from quscli.core.errors import ScanError
 from quscli.core.geometry import Geometry
+from quscli.core.iq import Remodulated
 
 
 @dataclass(frozen=True)
 class Scan:
-    rf: np.ndarray
+    rf: np.ndarray | Remodulated
     """(frame, line, sample), as recorded and in its own dtype. It may be mapped from disk.
 
     IQ is held as the RF that it stands for. A B-mode image is held as grey levels, with a line for each column.
@@ -22,14 +23,17 @@ class Scan:
     acquisition: Acquisition
     high: "Scan | None" = None
     """The same view, recorded at a higher transmit voltage."""
-    upsampling: int = 1
-    """Samples of `rf` for each recorded IQ sample."""
     no_spectra: str = ""
     """Why the frequencies in `rf` are not those of the echoes, if they are not."""
 
     @property
     def is_bmode(self) -> bool:
         return self.acquisition.signal == "bmode"
+
+    @property
+    def upsampling(self) -> int:
+        """Samples of `rf` for each recorded sample."""
+        return self.rf.factor if isinstance(self.rf, Remodulated) else 1
 
     def require_rf(self) -> None:
         if self.is_bmode:
@@ -50,6 +54,12 @@ class Scan:
         if self.no_spectra:
             raise ScanError(self.no_spectra)
         return self.acquisition.require("sampling_mhz")
+
+    def recorded(self, frame: int, lines: slice = slice(None), samples: slice = slice(None)) -> np.ndarray:
+        """The stored values under part of a frame, in which clipping and dead patches show. For IQ they are complex."""
+        if isinstance(self.rf, Remodulated):
+            return self.rf.baseband(frame, lines)[:, np.arange(self.rf.shape[2])[samples] // self.rf.factor]
+        return self.rf[frame, lines, samples]
 
     def echoes(self, frame: int, lines: slice = slice(None), samples: slice = slice(None)) -> np.ndarray:
         """Part of a frame as float32 (line, sample), without each line's DC offset and the time gain."""

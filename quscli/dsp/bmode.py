@@ -83,9 +83,7 @@ def picture_of(scan: Scan) -> np.ndarray:
 def bmode(scan: Scan, canvas: Canvas) -> np.ndarray:
     """The first frame as the scanner would show it, time gain included: uint8 (row, column)."""
     line, sample = canvas.indices(scan.geometry)
-    inside = (np.abs(line - (scan.geometry.lines - 1) / 2) <= scan.geometry.lines / 2) & (
-        np.abs(sample - (scan.geometry.samples - 1) / 2) <= scan.geometry.samples / 2
-    )
+    inside = _covered(scan.geometry, line, sample)
     if scan.is_bmode:
         return _interpolated(_as_bytes(scan.rf[0]), line, sample) * inside
     recorded = scan.rf[0].astype(np.float32)
@@ -98,6 +96,19 @@ def bmode(scan: Scan, canvas: Canvas) -> np.ndarray:
     level_db = 20 * np.log10(np.maximum(amplitude / white, 1e-6))
     grey = 255 * np.clip(1 + level_db / DYNAMIC_RANGE_DB, 0, 1)
     return _interpolated(grey, line, (sample - (step - 1) / 2) / step) * inside
+
+
+def scan_converted(grey: np.ndarray, geometry: Geometry) -> tuple[np.ndarray, Canvas]:
+    """uint8 (frame, line, sample) on a probe's lines, as (frame, column, row) on square pixels."""
+    canvas = Canvas.covering(geometry, PICTURE_SIDE)
+    line, sample = (index.T for index in canvas.indices(geometry))
+    inside = _covered(geometry, line, sample)
+    return np.array([_interpolated(frame, line, sample) * inside for frame in grey]), canvas
+
+
+def _covered(geometry: Geometry, line: np.ndarray, sample: np.ndarray) -> np.ndarray:
+    across = np.abs(line - (geometry.lines - 1) / 2) <= geometry.lines / 2
+    return across & (np.abs(sample - (geometry.samples - 1) / 2) <= geometry.samples / 2)
 
 
 def _interpolated(grey: np.ndarray, line: np.ndarray, sample: np.ndarray) -> np.ndarray:

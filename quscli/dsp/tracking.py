@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from quscli.core.scan import Region, Scan
 from quscli.dsp.decay import depth_decay
@@ -52,7 +52,7 @@ def follow(scan: Scan, roi: np.ndarray, frames: int, search_mm: float) -> Track:
             template = speckle[_slices(corner - start, size)]
         corners[frame] = corner
         envelopes[frame] = area[_slices(corner - start, size)]
-        blank_constant_runs(np.asarray(scan.rf[frame][_slices(corner, size)]), envelopes[frame])
+        blank_constant_runs(scan.recorded(frame, *_slices(corner, size)), envelopes[frame])
         envelopes[frame, outside] = np.nan
     return Track(Region(scan, envelopes, corners, ~outside), correlation, lost)
 
@@ -60,10 +60,10 @@ def follow(scan: Scan, roi: np.ndarray, frames: int, search_mm: float) -> Track:
 def best_match(template: np.ndarray, area: np.ndarray) -> tuple[np.ndarray, float]:
     """Where `template` lies in `area`, by zero-mean normalised cross-correlation, and that correlation."""
     template, area = template - template.mean(), area - area.mean()
-    shape = [fft.next_fast_len(length, real=True) for length in area.shape]
+    shape = [scipy.fft.next_fast_len(length, real=True) for length in area.shape]
     lines, samples = np.subtract(area.shape, template.shape) + 1
-    spectrum = fft.rfft2(area, shape) * fft.rfft2(template, shape).conj()
-    product = fft.irfft(fft.ifft(spectrum, axis=0, overwrite_x=True)[:lines], shape[1])[:, :samples]
+    spectrum = scipy.fft.rfft2(area, shape) * scipy.fft.rfft2(template, shape).conj()
+    product = scipy.fft.irfft(scipy.fft.ifft(spectrum, axis=0, overwrite_x=True)[:lines], shape[1])[:, :samples]
     total, squares = _box_sums(area, template.shape), _box_sums(area * area, template.shape)
     energy = (squares - total**2 / template.size) * float(np.square(template).sum())
     score = np.divide(product, np.sqrt(np.abs(energy)), out=np.zeros(energy.shape), where=energy > 0)

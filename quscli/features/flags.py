@@ -13,7 +13,10 @@ LEAST_AREA_MM2 = 100
 MOST_CLIPPED = 0.001
 MOST_DEAD = 0.01
 MOST_UNTRACKED = 0.25
-SETTINGS = ("probe", "sampling_mhz", "centre_mhz", "focus_mm", "line_spacing_mm", "radius_mm", "sound_speed_m_s")
+SETTINGS = (
+    "probe", "probe_id", "sampling_mhz", "centre_mhz", "focus_mm", "line_spacing_mm", "radius_mm", "angle_step_deg",
+    "sound_speed_m_s",
+)  # fmt: skip
 
 Flag = tuple[float, str]
 
@@ -39,7 +42,9 @@ def _flags(scan: dict[str, Any], usual: dict[str, Any]) -> Iterator[Flag]:
     if noisy := scan.get("noise_fraction", 0):
         yield 2 * noisy, f"{noisy:.0%} of the ROI is below the noise floor"
     low, high = scan.get("band_low_mhz", 0), scan.get("band_high_mhz", 1)
-    if high - low < LEAST_BANDWIDTH * (high + low) / 2:
+    if not high:
+        yield 0.8, "no frequency band is clear of noise throughout the ROI"
+    elif high - low < LEAST_BANDWIDTH * (high + low) / 2:
         yield 0.5, f"the usable band is only {low:.1f} to {high:.1f} MHz"
     if (dead := scan.get("dead_fraction", 0)) > MOST_DEAD:
         yield dead, f"{dead:.0%} of the ROI holds constant RF"
@@ -58,4 +63,4 @@ def _flags(scan: dict[str, Any], usual: dict[str, Any]) -> Iterator[Flag]:
 def _area_scale(scan: dict[str, Any]) -> float:
     """Speckle cells shrink with the wavelength, and the limit is for 3 MHz."""
     centre = (scan.get("band_low_mhz", 3) + scan.get("band_high_mhz", 3)) / 2
-    return (3 / centre) ** 2
+    return (3 / (centre or 3)) ** 2

@@ -1,5 +1,6 @@
 """DICOM B-mode images and cine loops. Only the pixels of the tissue region and their size are kept."""
 
+import logging
 import warnings
 from pathlib import Path
 from typing import Any
@@ -10,19 +11,43 @@ from quscli.core.acquisition import Acquisition
 from quscli.core.errors import ScanError
 from quscli.core.extras import require
 from quscli.readers.images import luma
-from quscli.readers.recording import Reader, Recording, check_size
+from quscli.readers.limits import check_size, wrong_size
+from quscli.readers.recording import Reader, Recording
 
 TWO_DIMENSIONAL, TISSUE, CENTIMETRES = 1, 1, 3
 
 
+def is_dicom(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(132)[128:] == b"DICM"
+
+
 def read(path: Path, stated: Acquisition) -> Recording:
     pydicom = require("pydicom", "dicom")
-    with warnings.catch_warnings(action="ignore"):  # They quote header values, which may identify the patient.
-        dataset = pydicom.dcmread(path)
-        shape = (int(dataset.get("NumberOfFrames") or 1), dataset.Rows, dataset.Columns)
-        check_size(shape, dataset.SamplesPerPixel * dataset.BitsAllocated // 8, path.stat().st_size)
-        grey = np.stack([_grey(frame, dataset, pydicom.pixels) for frame in pydicom.pixels.iter_pixels(dataset)])
-        region = _tissue_region(dataset)
+    # pydicom's warnings, logs and errors quote header values, which may identify the patient.
+    logging.getLogger("pydicom").propagate = False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return _read(path, pydicom)
+    except (ScanError, PermissionError):
+        raise
+    except Exception as error:
+        raise ScanError(
+            f"its DICOM image is damaged or cannot be decoded ({type(error).__name__}). Export it again, uncompressed."
+        ) from None
+
+
+def _read(path: Path, pydicom: Any) -> Recording:
+    dataset = pydicom.dcmread(path)
+    shape = (int(dataset.get("NumberOfFrames") or 1), dataset.Rows, dataset.Columns)
+    pixel_bytes = dataset.SamplesPerPixel * dataset.BitsAllocated // 8
+    check_size(shape, pixel_bytes, path.stat().st_size)
+    if not dataset.file_meta.TransferSyntaxUID.is_compressed:
+        promised = pydicom.pixels.utils.get_expected_length(dataset)
+        if len(dataset.PixelData) < promised:
+            raise wrong_size(promised, len(dataset.PixelData))
+    grey = np.stack([_grey(frame, dataset, pydicom.pixels) for frame in pydicom.pixels.iter_pixels(dataset)])
+    region = _tissue_region(dataset)
     header = Acquisition(signal="bmode", axes=("frame", "sample", "line"))
     if region is None:
         return Recording(grey, header)

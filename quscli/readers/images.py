@@ -6,7 +6,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from quscli.core.acquisition import Acquisition
-from quscli.readers.recording import Reader, Recording, check_size
+from quscli.readers.limits import check_size
+from quscli.readers.recording import Reader, Recording
 
 FORMATS = ("PNG", "JPEG", "BMP", "TIFF")
 

@@ -9,8 +9,8 @@ from quscli.core.acquisition import Acquisition
 from quscli.core.errors import ScanError
 from quscli.core.extras import require
 from quscli.readers import images, reader_for
+from quscli.readers.limits import check_size
 from quscli.readers.outlines import HOLE
-from quscli.readers.recording import check_size
 
 VOLUMES = (".nrrd", ".nii", ".nii.gz", ".mha", ".mhd")  # Their first axis runs along a picture's rows.
 
@@ -29,8 +29,10 @@ def read_raster(path: Path, size: tuple[int, int]) -> np.ndarray:
         image = require("nibabel", "masks").load(path)
         check_size(image.shape, image.get_data_dtype().itemsize, path.stat().st_size)
         mask = np.asarray(image.dataobj)
+    elif reader := reader_for(path):
+        mask = reader.read(path, Acquisition()).data
     else:
-        mask = reader_for(path).read(path, Acquisition()).data
+        raise ScanError("no reader knows this kind of ROI. Give .json, .roi, .zip, .png, .npy, .mat, .nrrd or .nii.")
     return (mask != 0) & (mask == mask)  # NaN marks the outside too.
 
 

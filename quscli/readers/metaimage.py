@@ -6,11 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from quscli.core.acquisition import TOLERANCE, Acquisition
+from quscli.core.acquisition import Acquisition
 from quscli.core.errors import ScanError
+from quscli.readers.binary import mapped
+from quscli.readers.limits import check_size, wrong_size
 from quscli.readers.recording import Reader, Recording
 
 HEADER_BYTES = 1 << 22
+PLUS_SIGNALS: dict[str | None, str] = {"RF_REAL": "rf", "RF_IQ_LINE": "iq"}
 DTYPES = {
     "MET_CHAR": "i1", "MET_UCHAR": "u1", "MET_SHORT": "i2", "MET_USHORT": "u2",
     "MET_INT": "i4", "MET_UINT": "u4", "MET_FLOAT": "f4", "MET_DOUBLE": "f8",
@@ -21,16 +24,23 @@ def read(path: Path, stated: Acquisition) -> Recording:
     """The axes are in the order of `DimSize`, and the study's `axes` names them."""
     header, offset = _header(path)
     shape = [int(length) for length in header["DimSize"].split()]
+    if (channels := int(header.get("ElementNumberOfChannels", 1))) > 1:
+        raise ScanError(f"it has {channels} values for each sample. Save them along an axis of their own.")
     swapped = header.get("BinaryDataByteOrderMSB", header.get("ElementByteOrderMSB", "")).lower() == "true"
     dtype = np.dtype((">" if swapped else "<") + DTYPES[header["ElementType"]])
     size = math.prod(shape) * dtype.itemsize
     source, offset = (path, offset) if header["ElementDataFile"] == "LOCAL" else (companions(path)[0], 0)
-    content = np.fromfile(source, np.uint8, offset=offset).data
+    content = mapped(source)[offset:].data
     if header.get("CompressedData", "").lower() == "true":
+        check_size(shape, dtype.itemsize, len(content))
         content = memoryview(zlib.decompressobj().decompress(content, size + 1))
     if len(content) != size:
-        raise ScanError(f"the header promises {size:,} bytes of samples, but {len(content):,} are there.")
-    return Recording(np.frombuffer(content, dtype).reshape(shape, order="F"), _spacings(header, stated))
+        raise wrong_size(size, len(content))
+    data = np.frombuffer(content, dtype).reshape(shape, order="F")
+    kind = header.get("UltrasoundImageType")  # The PLUS toolkit writes this.
+    if kind == "RF_I_LINE_Q_LINE":
+        raise ScanError("it keeps I and Q on alternate lines. Export it with I and Q interleaved (RF_IQ_LINE).")
+    return Recording(data, _spacings(header, stated).model_copy(update={"signal": PLUS_SIGNALS.get(kind)}))
 
 
 def companions(path: Path) -> list[Path]:
@@ -51,9 +61,7 @@ def _spacings(header: dict[str, str], stated: Acquisition) -> Acquisition:
     """A spacing of exactly 1 is a placeholder. A fan's line spacing is not a length."""
     given = zip(stated.axes or (), map(float, header.get("ElementSpacing", "").split()), strict=False)
     spacing = {axis: mm for axis, mm in given if mm != 1}
-    sampling = stated.sound_speed_mm_us / (2 * spacing["sample"]) if "sample" in spacing else None
-    if sampling and stated.sampling_mhz and math.isclose(sampling, stated.sampling_mhz, rel_tol=TOLERANCE):
-        sampling = None  # The header's rate is derived and rounded; the study's is exact.
+    sampling = stated.rate_for(spacing["sample"]) if "sample" in spacing else None
     return Acquisition(sampling_mhz=sampling, line_spacing_mm=None if stated.radius_mm else spacing.get("line"))
 
 

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from quscli.core.errors import ScanError
+from quscli.readers.limits import check_text_size
 
 HOLE = re.compile(r"vessel|vein|hole|exclu", re.IGNORECASE)
-MOST_BYTES = 64 << 20
 ELLIPSE_POINTS = 180
 
 
@@ -28,20 +28,15 @@ class Outline:
 
 def read_outlines(path: Path, size: tuple[int, int]) -> list[Outline]:
     """`size` is the width and height of the picture."""
-    _check_bytes(path.stat().st_size)
+    check_text_size(path.stat().st_size)
     if path.suffix.lower() == ".json":
         return _from_json(json.loads(path.read_bytes()), size)
     if path.suffix.lower() == ".roi":
         return [Outline(_imagej(path.read_bytes()).rings)]
     with zipfile.ZipFile(path) as archive:
         entries = [entry for entry in archive.infolist() if re.search(r"(^|/)[^./][^/]*\.roi$", entry.filename)]
-        _check_bytes(sum(entry.file_size for entry in entries))
+        check_text_size(sum(entry.file_size for entry in entries))
         return [_imagej(archive.read(entry), entry.filename) for entry in entries]
-
-
-def _check_bytes(size: int) -> None:
-    if size > MOST_BYTES:
-        raise ScanError(f"it holds {size:,} bytes; the limit for outlines is {MOST_BYTES:,}.")
 
 
 def _from_json(content: Any, size: tuple[int, int]) -> list[Outline]:

@@ -1,22 +1,23 @@
 """What a reader is, and how its raw array becomes a scan."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
+from quscli.core import iq
 from quscli.core.acquisition import Acquisition
 from quscli.core.errors import ScanError
 from quscli.core.scan import Scan
-from quscli.dsp import iq
-from quscli.dsp.signal_kind import is_detected
+from quscli.dsp.bmode import scan_converted
+from quscli.dsp.signal_kind import is_detected, is_transposed
+from quscli.readers.limits import check_size
 
 AXES = ("frame", "line", "sample")
-MOST_BYTES = 4 << 30
-MOST_COMPRESSION = 1100  # Just above what deflate can reach.
-ALWAYS_ALLOWED_BYTES = 64 << 20
+LEAST_SAMPLES = 64
+MOST_DEPTH_MM = 1000
+MOST_GAIN_DB = 200
 
 Points = Sequence[tuple[float, float]]
 
@@ -28,6 +29,10 @@ class Recording:
     """What the file itself states, including `axes` where the format fixes them."""
     frame_tgc: Sequence[Points] = ()
     """Each frame's own gain curve, which replaces the nominal one unless it is empty."""
+    q_first: bool = False
+    """Whether the format stores Q before I."""
+    is_prescan: bool = False
+    """Whether it holds grey levels on the probe's lines, which have yet to become a picture."""
 
 
 @dataclass(frozen=True)
@@ -36,20 +41,14 @@ class Reader:
     read: Callable[[Path, Acquisition], Recording]
     """Takes the file, and what the study states about it."""
     companions: Callable[[Path], list[Path]] = lambda path: []
-    """The other files that `read` opens."""
+    """The other files that `read` opens, if they exist."""
 
 
-def check_size(shape: Sequence[int], item_bytes: int, stored_bytes: int) -> None:
-    """Refuses an array before it is allocated."""
-    size = math.prod(map(int, shape)) * item_bytes
-    if size > MOST_BYTES:
-        raise ScanError(f"it holds {size:,} bytes of samples; the limit is {MOST_BYTES:,}. Export fewer frames.")
-    if size < 0 or size > ALWAYS_ALLOWED_BYTES + MOST_COMPRESSION * stored_bytes:
-        raise wrong_size(size, stored_bytes)
-
-
-def wrong_size(promised: int, found: int) -> ScanError:
-    return ScanError(f"the header promises {promised:,} bytes, but {found:,} are there. Copy or export it again.")
+def chosen_zone(zones: int, stated: Acquisition) -> int:
+    """Which of a file's focal zones to read, counting from 0."""
+    if (zone := stated.focal_zone or (1 if zones == 1 else 0)) not in range(1, zones + 1):
+        raise ScanError(f"it holds {zones} focal zones. Set focal_zone to the one to read, counting from 1.")
+    return zone - 1
 
 
 def arrange(data: np.ndarray, axes: tuple[str, ...]) -> np.ndarray:
@@ -65,43 +64,54 @@ def arrange(data: np.ndarray, axes: tuple[str, ...]) -> np.ndarray:
 
 
 def to_scan(recording: Recording, stated: Acquisition) -> Scan:
+    if recording.header.signal == "bmode" and stated.signal in ("rf", "iq"):
+        raise ScanError(f"it is a log-compressed B-mode image, not {stated.signal.upper()}. Give the raw recording.")
     # A study's `axes` is for its bare arrays and masks; a format that fixes its own order needs none.
     acquisition = stated.with_header(recording.header.model_copy(update={"axes": None}))
-    data = arrange(recording.data, recording.header.axes or stated.require("axes"))
-    if data.dtype.kind not in "iufc":
-        raise ScanError(f"the array holds {data.dtype} values, not samples.")
-    check_size(data.shape, data.itemsize, data.nbytes)
-    if data.dtype.kind in "fc" and not all(np.isfinite(frame).all() for frame in data):
-        raise ScanError("it holds NaN or infinite values. Set the samples that were not recorded to zero.")
+    data = _numbers(arrange(recording.data, recording.header.axes or stated.require("axes")))
     paired = data.dtype.kind == "c" or data.ndim == 4
     if paired and acquisition.signal in ("rf", "bmode"):
         raise ScanError(f"signal is {acquisition.signal}, but the array holds IQ pairs. Correct or remove it.")
     acquisition = acquisition.model_copy(update={"signal": "iq" if paired else acquisition.signal or "rf"})
     frames, lines, samples = data.shape[:3]
-    if not frames or lines < 2 or samples < (2 if acquisition.signal == "bmode" else 64):
+    if not frames or lines < 2 or samples < (2 if acquisition.signal == "bmode" else LEAST_SAMPLES):
         raise ScanError(f"it has {frames} frames of {lines} lines of {samples} samples. Check the file and axes.")
     if acquisition.signal == "bmode":
-        return Scan(_native(data), np.zeros((frames, samples), np.float32), acquisition)
+        return _from_grey(data, acquisition, recording.is_prescan)
     if acquisition.signal == "iq":
-        return _from_iq(data, acquisition, recording.frame_tgc)
+        return _from_iq(data, acquisition, recording)
     if is_detected(data[0]):
         raise ScanError(
             "it appears to be an envelope or a log-compressed B-mode image, not RF: its lines do not oscillate. "
             "Export RF or IQ, check axes, or set `signal: bmode` for a study of images."
         )
-    return Scan(_native(data), _gain_db(data.shape, acquisition, recording.frame_tgc), acquisition)
+    if not recording.header.axes and is_transposed(data[0]):
+        raise ScanError("its echoes oscillate across the lines, not along them. Swap line and sample in axes.")
+    return Scan(data, _gain_db(data.shape, acquisition, recording.frame_tgc), acquisition)
 
 
-def _native(data: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray(data, np.float32 if data.dtype == np.float16 else data.dtype.newbyteorder("="))
+def _numbers(data: np.ndarray) -> np.ndarray:
+    if data.dtype.kind not in "iufc":
+        raise ScanError(f"the array holds {data.dtype} values, not samples.")
+    check_size(data.shape, data.itemsize, data.nbytes)
+    if data.dtype.kind in "fc" and not all(np.isfinite(frame).all() for frame in data):
+        raise ScanError("it holds NaN or infinite values. Set the samples that were not recorded to zero.")
+    return data.astype(np.float32 if data.dtype == np.float16 else data.dtype.newbyteorder("="), copy=False)
 
 
 def _gain_db(shape: tuple[int, ...], acquisition: Acquisition, frame_tgc: Sequence[Points]) -> np.ndarray:
     depths, tgc = acquisition.geometry(*shape[1:]).depths_mm, acquisition.require("tgc")
+    if depths[-1] > MOST_DEPTH_MM:
+        raise ScanError(
+            f"its lines would reach {depths[-1]:,.0f} mm deep. It appears to be channel data, with one transmission "
+            "after another: beamform it first. Or correct sampling_mhz."
+        )
     gain_db = np.tile(_along(depths, 0 if tgc == "none" else tgc).astype(np.float32), (shape[0], 1))
     for frame, points in enumerate(frame_tgc):
         if points:
             gain_db[frame] = _along(depths, points)
+    if (most := np.abs(gain_db).max()) > MOST_GAIN_DB:
+        raise ScanError(f"its time gain reaches {most:.0f} dB. Give tgc in dB, not in the scanner's own units.")
     return gain_db
 
 
@@ -111,28 +121,36 @@ def _along(depths_mm: np.ndarray, curve: Points | float) -> np.ndarray:
     return np.interp(depths_mm, *np.transpose(curve))
 
 
-def _from_iq(data: np.ndarray, acquisition: Acquisition, frame_tgc: Sequence[Points]) -> Scan:
+def _from_grey(data: np.ndarray, acquisition: Acquisition, is_prescan: bool) -> Scan:
+    if is_prescan:
+        data, canvas = scan_converted(data, acquisition.model_copy(update={"signal": None}).geometry(*data.shape[1:]))
+        scale = {"pixel_mm": (canvas.pixel_mm, canvas.pixel_mm), "start_depth_mm": canvas.top_mm}
+        acquisition = acquisition.model_copy(update=scale)
+    return Scan(data, np.zeros(data.shape[::2], np.float32), acquisition)
+
+
+def _from_iq(data: np.ndarray, acquisition: Acquisition, recording: Recording) -> Scan:
     if data.dtype.kind == "c":
         data = np.ascontiguousarray(data, np.complex64).view(np.float32)
     if data.shape[3:] not in ((), (2,)) or data[0, 0].size % 2:
         raise ScanError(f"the array, of shape {data.shape}, is not made of I and Q pairs. Correct axes or signal.")
-    pairs = data.reshape(*data.shape[:2], -1, 2)[..., :: -1 if acquisition.iq_order == "qi" else 1]
+    pairs, q_first = data.reshape(*data.shape[:2], -1, 2), recording.q_first != (acquisition.iq_order == "qi")
     rate, demodulation = acquisition.require("sampling_mhz"), acquisition.demodulation_mhz
     # Without the true carrier, any that keeps the band above zero gives the true envelope.
     carrier = _along(acquisition.geometry(*pairs.shape[1:3]).depths_mm, demodulation or rate) / rate
-    no_spectra = ""
+    rf, no_spectra = iq.Remodulated(pairs, carrier, q_first), ""
+    if rf.factor > iq.MOST_UPSAMPLING:
+        raise ScanError(f"demodulation_mhz is {carrier.max():.0f} times sampling_mhz. Give both in MHz.")
     if not demodulation:
         no_spectra = (
             "the IQ's demodulation frequency is not given, so its spectra are unknown. Set demodulation_mhz "
             "([depth in mm, MHz] points if it slides with depth), or leave out the maps that need frequencies."
         )
-    elif not acquisition.iq_order and iq.rises_with_depth(pairs[0], carrier):
+    elif not acquisition.iq_order and rf.rises_with_depth():
         no_spectra = (
             "the echoes' frequency rises with depth, so the IQ's spectrum appears to be mirrored. "
             "Set `iq_order: qi` to swap I and Q, or `iq_order: iq` if it is right."
         )
-    factor = iq.upsampling(carrier)
-    check_size(pairs.shape[:3], 4 * factor, pairs.nbytes)
-    rf = iq.remodulate(pairs, carrier, factor)
-    acquisition = acquisition.model_copy(update={"sampling_mhz": rate * factor})
-    return Scan(rf, _gain_db(rf.shape, acquisition, frame_tgc), acquisition, None, factor, no_spectra)
+    acquisition = acquisition.model_copy(update={"sampling_mhz": rate * rf.factor})
+    gain_db = _gain_db(rf.shape, acquisition, recording.frame_tgc)
+    return Scan(rf, gain_db, acquisition, None, no_spectra)

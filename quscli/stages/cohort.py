@@ -28,6 +28,8 @@ class ScanEntry:
     phantom: Path | None
     acquisition: Acquisition
     file_high: Path | None = None
+    row: int = 0
+    """In the scan table."""
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,7 @@ def _entries(table: Table, settings: Ingest) -> list[ScanEntry]:
             raise table.error(row, "scan", f"'{name}' is listed twice. Remove one, or give each its own `scan`.")
         phantom = phantom or (settings.phantom.file if settings.phantom else None)
         acquisition = _acquisition(table, row, cells, settings.acquisition)
-        entries[name] = ScanEntry(patient, visit or "", name, file, roi, phantom, acquisition, high)
+        entries[name] = ScanEntry(patient, visit or "", name, file, roi, phantom, acquisition, high, row)
     return [entries[name] for name in sorted(entries)]
 
 

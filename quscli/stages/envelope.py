@@ -7,10 +7,11 @@ import numpy as np
 from quscli.artifacts.files import load_arrays
 from quscli.artifacts.signals import load_scan, save_region
 from quscli.config.study import Envelope
-from quscli.core.errors import ScanError
 from quscli.core.scan import Region, Scan
+from quscli.dsp import quality
 from quscli.dsp.tracking import follow
 from quscli.engine.job import Job
+from quscli.features.flags import SETTINGS
 from quscli.stages import ingest
 from quscli.stages.cohort import ScanEntry
 from quscli.stages.run import Run
@@ -25,21 +26,28 @@ def job(run: Run, scan: ScanEntry) -> Job:
         "scan": ingest.scan_job(run, scan),
         "roi": ingest.roi_job(run, scan),
         "settings": run.study.envelope,
+        "limits": run.study.ingest.limits,
     }
     return Job("envelope", run.path("envelope", scan.name, "envelope.h5"), _follow, arguments)
 
 
-def _follow(path: Path, scan: Path, roi: Path, settings: Envelope) -> None:
+def _follow(path: Path, scan: Path, roi: Path, settings: Envelope, limits: quality.Limits) -> None:
     recorded, mask = load_scan(scan), load_arrays(roi, "roi")[0]["mask"]
     if recorded.is_bmode:
-        region = _grey_levels(recorded, mask, settings.frames)
-        save_region(path, region, {"frames": float(len(region.envelope))})
-        return
-    track = follow(recorded, mask, settings.frames, settings.search_mm)
-    if not np.any(track.region.envelope > 0):
-        raise ScanError("the RF is constant throughout the ROI. Move the ROI onto tissue.")
-    quality = {"frames": len(track.lost), "frames_not_tracked": int(track.lost.sum())}
-    save_region(path, track.region, {name: float(value) for name, value in quality.items()})
+        region, tracking = _grey_levels(recorded, mask, settings.frames), {}
+    else:
+        track = follow(recorded, mask, settings.frames, settings.search_mm)
+        region, tracking = track.region, {"frames_not_tracked": int(track.lost.sum())}
+    measures = quality.measure(region) | tracking
+    quality.check(measures, limits)
+    rounded = {name: float(f"{value:.4g}") for name, value in measures.items()}
+    save_region(path, region, rounded | _settings(recorded))
+
+
+def _settings(scan: Scan) -> dict[str, float | str]:
+    """As the scanner had them, so that the cohort's scans can be compared."""
+    settings = scan.acquisition.model_dump(include=set(SETTINGS), exclude_none=True)
+    return settings | ({"sampling_mhz": settings["sampling_mhz"] / scan.upsampling} if scan.upsampling > 1 else {})
 
 
 def _grey_levels(scan: Scan, mask: np.ndarray, frames: int) -> Region:

@@ -1,45 +1,50 @@
 """ingest: converts each scan to one layout with units, and its ROI to a mask on that scan."""
 
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
+from PIL import Image
+
 from quscli.artifacts.files import save_arrays, save_json
+from quscli.artifacts.names import safe_name
 from quscli.artifacts.signals import load_scan, save_scan
 from quscli.core.acquisition import SHARED_WITH_PHANTOM, Acquisition
-from quscli.core.errors import InputError, ScanError
+from quscli.core.errors import ScanError
+from quscli.core.problems import gathering
 from quscli.core.scan import Scan
+from quscli.dsp.bmode import picture_of
 from quscli.engine.digests import value_digest
 from quscli.engine.job import Job
-from quscli.readers import READERS, read_scan
+from quscli.readers import read_scan, with_companions
 from quscli.readers.rois import Box, box_mask, read_mask
+from quscli.stages import duplicates
 from quscli.stages.cohort import ScanEntry
 from quscli.stages.run import Run
 
 
 def update(run: Run) -> None:
     run.update_scans(_jobs)
+    converted = {scan: scan_job(run, scan) for scan in run.cohort.scans if scan not in run.failures}
+    duplicates.check_samples(run, converted)
 
 
 def check(run: Run) -> None:
     """Refuse a study that would write among its inputs, or put one scan on both sides of a fold."""
-    settings, scans = run.study.ingest, run.cohort.scans
-    if (phantom := settings.phantom) and phantom.file and not phantom.file.is_file():
-        raise InputError(f"ingest.phantom.file: there is no file {phantom.file}.")
-    if not phantom and any(scan.phantom for scan in scans):
-        raise InputError("The scan table names phantoms. Give ingest.phantom.attenuation_db_cm_mhz too.")
-    inputs = {settings.scans, settings.patients, *(p for s in scans for p in (s.file, s.file_high, s.roi, s.phantom))}
-    for folder in {path.parent for path in inputs if path}:
-        if folder.resolve().is_relative_to(run.study.output):
-            raise InputError(f"output: {run.study.output} holds the study's inputs. Choose a folder of its own.")
-    owners: dict[tuple[str, ...], ScanEntry] = {}
-    for scan in scans:
-        content = tuple(map(run.runner.ledger.digest, with_companions(scan.file)))
-        first = owners.setdefault((*content, scan.acquisition.variable or ""), scan)
-        if first.patient != scan.patient and scan.file.stat().st_size:
-            raise InputError(
-                f"{settings.scans}: {first.file.name} of patient {first.patient} and {scan.file.name} of patient "
-                f"{scan.patient} are the same scan, which would leak across folds. Remove one."
-            )
+    settings, scans, output = run.study.ingest, run.cohort.scans, run.study.output
+    with gathering() as problems:
+        if (phantom := settings.phantom) and phantom.file and not phantom.file.is_file():
+            problems.note(f"ingest.phantom.file: there is no file {phantom.file}.")
+        if not phantom and any(scan.phantom for scan in scans):
+            problems.note("The scan table names phantoms. Give ingest.phantom.attenuation_db_cm_mhz too.")
+        files = (path for scan in scans for path in (scan.file, scan.file_high, scan.roi, scan.phantom))
+        for folder in sorted({path.parent for path in (settings.scans, settings.patients, *files) if path}):
+            if folder.resolve().is_relative_to(output):
+                problems.note(
+                    f"output: {output} holds the study's inputs, in {folder}, where they could be deleted. "
+                    "Move them out, or give the output a folder of its own."
+                )
+        duplicates.check_files(run)
 
 
 def scan_job(run: Run, scan: ScanEntry) -> Job:
@@ -76,13 +81,19 @@ def match_job(run: Run, scan: ScanEntry) -> Job:
     return Job("ingest", run.path("ingest", scan.name, "phantom.json"), _match_phantom, arguments)
 
 
-def with_companions(file: Path) -> list[Path]:
-    readers = (reader for reader in READERS if file.name.lower().endswith(reader.suffixes))
-    return [file, *(path for reader in readers for path in reader.companions(file) if path.is_file())]
+def picture_job(run: Run, scan: ScanEntry) -> Job:
+    path = run.study.output / "bmode" / f"{safe_name(scan.name)}.png"
+    return Job("ingest", path, _export_picture, {"scan": scan_job(run, scan)})
 
 
 def _jobs(run: Run, scan: ScanEntry) -> list[Job]:
-    return [scan_job(run, scan), roi_job(run, scan), *([match_job(run, scan)] if scan.phantom else [])]
+    matching = [match_job(run, scan)] if scan.phantom else []
+    return [scan_job(run, scan), picture_job(run, scan), roi_job(run, scan), *matching]
+
+
+def _export_picture(path: Path, scan: Path) -> None:
+    # Speckle hardly compresses, so searching for repeats would only cost time.
+    Image.fromarray(picture_of(load_scan(scan))).save(path, "PNG", compress_type=zlib.Z_RLE)
 
 
 def _convert(path: Path, files: list[Path], acquisition: Acquisition, high: list[Path] | None = None) -> None:
@@ -103,7 +114,10 @@ def _paired(scan: Scan, high: Scan) -> Scan:
 
 def _draw_roi(path: Path, scan: Path, roi: list[Path] | Box | None) -> None:
     if roi is None:
-        raise ScanError("the scan has no ROI. Name a file in the scan table's roi column, or set ingest.roi.")
+        raise ScanError(
+            "the scan has no ROI. Outline one on its picture in the output's bmode folder and name that file in the "
+            "scan table's roi column, or set ingest.roi."
+        )
     mask = box_mask(roi, load_scan(scan)) if isinstance(roi, Box) else read_mask(roi[0], load_scan(scan))
     save_arrays(path, "roi", {"mask": mask}, axes=("line", "sample"))
 

@@ -1,0 +1,87 @@
+"""The files inside tar, zip and lzop packages. They are read into memory, and never written anywhere."""
+
+import struct
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from quscli.core.errors import ScanError
+from quscli.core.extras import require
+from quscli.readers.binary import mapped
+from quscli.readers.limits import check_size, wrong_size
+
+Members = dict[str, Callable[[], np.ndarray]]
+"""By its name, what reads each file's bytes."""
+
+MOST_MEMBERS = 10_000
+ZSTANDARD = 93
+LZOP_MAGIC = b"\x89LZO\0\r\n\x1a\n"
+LZOP_FILTER, LZOP_EXTRA = 0x800, 0x40
+LZOP_SUMS = {0x1: zlib.adler32, 0x100: zlib.crc32}  # The next bit up announces the same sum of the packed bytes.
+LZOP_BLOCK_BYTES = 1 << 20  # Four times what lzop writes.
+
+
+def members(path: Path) -> Members:
+    content = mapped(path)
+    if path.suffix.lower() == ".zip":
+        with zipfile.ZipFile(path) as archive:
+            found: Members = {entry.filename: partial(_unzipped, path, content, entry) for entry in archive.infolist()}
+    else:
+        found = {}
+        with tarfile.open(path, "r:") as package:
+            for count, entry in enumerate(package):
+                if (end := entry.offset_data + entry.size) > len(content):
+                    raise wrong_size(end, len(content))
+                if entry.size < 0 or count > MOST_MEMBERS:
+                    raise ScanError(f"it is damaged, or holds over {MOST_MEMBERS:,} files. Export it again.")
+                if entry.isfile():
+                    found[entry.name] = content[entry.offset_data : end].view
+    return {name: read for name, read in found.items() if not Path(name).name.startswith("._")}  # macOS adds these.
+
+
+def _unzipped(path: Path, content: np.ndarray, entry: zipfile.ZipInfo) -> np.ndarray:
+    check_size([entry.file_size], 1, min(entry.compress_size, len(content)))
+    if entry.compress_type != ZSTANDARD:
+        with zipfile.ZipFile(path) as archive, archive.open(entry) as file:
+            return np.frombuffer(file.read(entry.file_size + 1), np.uint8)
+    start = entry.header_offset + 30 + sum(struct.unpack_from("<26x2H", content.data, entry.header_offset))
+    packed = content[start : start + entry.compress_size].data
+    stream = require("zstandard", "clarius").ZstdDecompressor().stream_reader(packed, read_across_frames=True)
+    if zlib.crc32(plain := stream.read(entry.file_size)) != entry.CRC:
+        raise _damaged()
+    return np.frombuffer(plain, np.uint8)
+
+
+def unlzop(content: np.ndarray) -> np.ndarray:
+    data, decompress = content.data, require("lzallright", "clarius").LZOCompressor.decompress
+    magic, version, flags = struct.unpack_from(">9sH6xI", data)
+    if magic != LZOP_MAGIC or version < 0x940 or flags & (LZOP_FILTER | LZOP_EXTRA):
+        raise ScanError("it is not a plain lzop file. Unpack it with `lzop -d`, or export it again.")
+    sums = [function for flag, function in LZOP_SUMS.items() if flags & flag]
+    packed_sums = sum(bool(flags & flag << 1) for flag in LZOP_SUMS)
+    position, blocks = 34 + data[33] + 4, []  # Past the file's name and the header's own sum.
+    while position + 4 <= len(data) and (size := struct.unpack_from(">I", data, position)[0]):
+        stored, *expected = struct.unpack_from(f">{1 + len(sums)}I", data, position + 4)
+        if not 0 < stored <= size <= LZOP_BLOCK_BYTES:
+            raise _damaged()
+        start = position + 4 * (2 + len(sums) + packed_sums * (stored < size))
+        blocks.append((data[start : (position := start + stored)], size, expected))
+    if position + 4 > len(data):
+        raise wrong_size(position + 4, len(data))
+    check_size([total := sum(size for _, size, _ in blocks)], 1, len(data))
+    plain, position = np.empty(total, np.uint8), 0
+    for packed, size, expected in blocks:
+        block = decompress(bytes(packed), size) if len(packed) < size else packed
+        if len(block) != size or [function(block) for function in sums] != expected:
+            raise _damaged()
+        plain[position : (position := position + size)] = np.frombuffer(block, np.uint8)
+    return plain
+
+
+def _damaged() -> ScanError:
+    return ScanError("its compressed data are damaged. Copy or export it again.")
