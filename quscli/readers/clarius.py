@@ -21,7 +21,8 @@ PACKAGES = (".tar", ".zip")
 STREAM = re.compile(r"(\.raw)?\.(raw|lzo)$", re.IGNORECASE)
 HEADER_BYTES, TIMESTAMP_BYTES = 20, 8
 SIGNALS: dict[int, Any] = {2: "rf", 4: "iq", 1: "bmode"}  # By the bytes of a sample, from the most useful.
-PROBES = {"C3HD3": (192, 0.3, 45), "L15HD3": (192, 0.26, None)}  # Elements, pitch and radius in mm.
+# Elements, pitch in mm and radius in mm.
+PROBES: dict[str, tuple[float | None, ...]] = {"C3HD3": (192, 0.3, 45), "L15HD3": (192, 0.26, None)}
 
 
 def read(path: Path, stated: Acquisition) -> Recording:

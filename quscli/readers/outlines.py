@@ -71,7 +71,7 @@ def _imagej(content: bytes, name: str = "") -> Outline:
     from roifile import ROI_TYPE, ImagejRoi
 
     roi = ImagejRoi.frombytes(content)
-    bounds = (roi.left, roi.top, roi.right, roi.bottom)
+    bounds: tuple[float, ...] = (roi.left, roi.top, roi.right, roi.bottom)
     if roi.subpixelrect:
         bounds = (roi.xd, roi.yd, roi.xd + roi.widthd, roi.yd + roi.heightd)
     if roi.composite:
