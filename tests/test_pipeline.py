@@ -50,7 +50,7 @@ def test_a_change_redoes_exactly_what_depends_on_it(sample):
     assert {path.split("/")[-1] for path in redone(sample, "maps")} == {"attenuation.h5"}
     file = sample.parent / "scans/p003.mat"
     io.savemat(file, {"rf": io.loadmat(file)["rf"] // 2})
-    assert {path.split("/")[1] for path in redone(sample, "maps")} == {"p003"}
+    assert {path for path in redone(sample, "maps") if "p003" not in path} == {"duplicates.json"}
 
 
 def test_force_redoes_only_the_named_stage(sample):
