@@ -1,13 +1,17 @@
 """The square images that networks learn from, cut inside the ROI."""
 
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
+import scipy
 from PIL import Image
 from pydantic import Field, PositiveFloat
 
 from quscli.core.errors import ScanError
-from quscli.core.settings import Settings
+from quscli.core.scan import Region
+from quscli.core.settings import Settings, one_or_many
+from quscli.dsp.bmode import Canvas, bmode, picture_of
 
 MOST_OVERLAP = 0.5
 Side = Annotated[int, Field(ge=8, le=1024)]
@@ -20,7 +24,7 @@ class ImageSettings(Settings):
     """Patches cut from the B-mode image; each image as one ready-cut patch; or a square of the Q1-Q4 maps."""
     side_px: Side = 150
     """Every image is resized to this side."""
-    patch_px: Annotated[tuple[Side, ...], Field(min_length=1)] = (60, 100, 120)
+    patch_px: Annotated[tuple[Side, ...], one_or_many, Field(min_length=1)] = (60, 100, 120)
     """The sides of the patches that are cut from a B-mode image."""
     patches_each: Annotated[int, Field(ge=1, le=32)] = 4
     """At most this many patches of each side."""
@@ -28,6 +32,15 @@ class ImageSettings(Settings):
     """The pixel size of a B-mode image that is made from RF."""
     square_mm: PositiveFloat = 20
     """The side of the square that is cut from the Q1-Q4 maps."""
+
+    def describe(self) -> str:
+        cut = {
+            "bmode": f"Up to {self.patches_each} square patches of each side ({', '.join(map(str, self.patch_px))} "
+            "pixels), overlapping by under half, were cut inside the ROI of each B-mode frame",
+            "ready_cut": "Each image was taken as one patch",
+            "nonlinearity": f"The logarithms of Q1-Q4 were cut to a {self.square_mm:g} mm square in the ROI's centre",
+        }
+        return f"{cut[self.source]} and resized to {self.side_px} x {self.side_px} pixels."
 
 
 def fitting_corners(inside: np.ndarray, height: int, width: int) -> np.ndarray:
@@ -60,8 +73,23 @@ def place_patches(inside: np.ndarray, sides: tuple[int, ...], most: int) -> list
     return patches
 
 
-def pyramid_patches(grey: np.ndarray, inside: np.ndarray, settings: ImageSettings) -> np.ndarray:
-    """(patch, 1, side, side) of a (row, column) picture."""
+def grey_picture(region: Region, frame: int, pixel_mm: float) -> tuple[np.ndarray, np.ndarray]:
+    """The region's box as a uint8 (row, column) picture, and which of its pixels lie in the ROI."""
+    scan, (lines, samples) = replace(region.scan, rf=region.scan.rf[frame : frame + 1]), region.box(frame)
+    live = np.isfinite(region.envelope[frame])
+    if scan.is_bmode:
+        return picture_of(scan)[samples, lines], live.T
+    x, z = scan.geometry.to_mm(np.arange(lines.start, lines.stop)[:, None], np.array([samples.start, samples.stop - 1]))
+    canvas = Canvas(x.min(), z.min(), pixel_mm, *(round(np.ptp(along) / pixel_mm) + 1 for along in (z, x)))
+    place = np.rint(canvas.indices(scan.geometry)) - region.corners[frame, :, None, None]
+    return bmode(scan, canvas), scipy.ndimage.map_coordinates(live, place, order=0)
+
+
+def grey_patches(region: Region, frame: int, settings: ImageSettings) -> np.ndarray:
+    """uint8 (patch, 1, side, side)."""
+    grey, inside = grey_picture(region, frame, settings.pixel_mm)
+    if settings.source == "ready_cut":
+        return resized(grey, settings.side_px)[None, None]
     places = place_patches(inside, settings.patch_px, settings.patches_each)
     patches = [grey[top : top + side, left : left + side] for top, left, side in places]
     return np.array([[resized(patch, settings.side_px)] for patch in patches])
@@ -69,7 +97,7 @@ def pyramid_patches(grey: np.ndarray, inside: np.ndarray, settings: ImageSetting
 
 def map_squares(maps: np.ndarray, pixel_mm: tuple[float, float], settings: ImageSettings) -> np.ndarray:
     """(frame, map, side, side): the logarithm of (frame, map, line, sample) ratios in the ROI's central square."""
-    height, width = (max(1, round(settings.square_mm / pixel)) for pixel in pixel_mm)
+    height, width = (max(1, int(settings.square_mm / pixel)) for pixel in pixel_mm)
     squares = []
     for frame in maps.swapaxes(2, 3):
         corners = fitting_corners(np.isfinite(frame).all(axis=0), height, width)

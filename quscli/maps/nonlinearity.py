@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy import fft, ndimage
+import scipy
 
 from quscli.core.acquisition import Megahertz
 from quscli.core.errors import ScanError
@@ -30,6 +30,13 @@ class Nonlinearity(Settings):
 
     fundamental_mhz: Megahertz | None = None
     """The centre of the fundamental band; by default the acquisition's `centre_mhz`."""
+
+    def describe(self) -> str:
+        return (
+            "The envelopes of the fundamental and second-harmonic bands were taken at two transmit voltages and "
+            "floored at the noise level. Q1 and Q2 were the fundamental over the harmonic at the low and the high "
+            "voltage; Q3 and Q4 were the low over the high voltage for the fundamental and the harmonic."
+        )
 
 
 def estimate(region: Region, settings: Nonlinearity) -> Maps:
@@ -63,19 +70,19 @@ def _band_envelopes(scan: Scan, frame: int, lines: slice, samples: slice, period
     before = min(MARGIN_PERIODS, samples.start // step)
     after = min(MARGIN_PERIODS * step, scan.rf.shape[2] - samples.stop)
     echoes = scan.echoes(frame, lines, slice(samples.start - before * step, samples.stop + after))
-    places = fft.next_fast_len(math.ceil(echoes.shape[1] / step) + MARGIN_PERIODS)
-    spectrum = fft.rfft(fade_margins(echoes, before * step, after), places * step)
-    harmonic_number = fft.rfftfreq(places * step) * period
+    places = scipy.fft.next_fast_len(math.ceil(echoes.shape[1] / step) + MARGIN_PERIODS)
+    spectrum = scipy.fft.rfft(fade_margins(echoes, before * step, after), places * step)
+    harmonic_number = scipy.fft.rfftfreq(places * step) * period
     envelopes = []
     for centre in (1, 2):
         distance = np.abs(harmonic_number - centre)
         band = distance < EDGE
         weight = np.cos(np.pi / 2 * ((distance[band] - FLAT) / (EDGE - FLAT)).clip(0), dtype=np.float32) ** 2
         # Moving a band to zero frequency keeps its envelope, and a short transform then holds all of it.
-        envelopes.append(np.abs(fft.ifft(spectrum[:, band] * weight, places)) * (2 / step))
+        envelopes.append(np.abs(scipy.fft.ifft(spectrum[:, band] * weight, places)) * (2 / step))
     # White noise shows in the quietest stretch of the spectrum.
     power = np.square(np.abs(spectrum[:, (harmonic_number > 1) & (harmonic_number < 3.5)])).mean(axis=0)
-    density = ndimage.uniform_filter1d(power.astype(float), max(1, len(weight) // 8)).min() / echoes.shape[1]
+    density = scipy.ndimage.uniform_filter1d(power.astype(float), max(1, len(weight) // 8)).min() / echoes.shape[1]
     noise = np.float32(max(2 * math.sqrt(max(density, 0) * np.square(weight).sum() / (places * step)), 1e-15))
     kept = slice(before, before + math.ceil((samples.stop - samples.start) / step))
     return np.maximum(np.array(envelopes)[..., kept], noise), float(noise)

@@ -10,6 +10,14 @@ from pydantic import Field, PositiveInt, model_validator
 from quscli.core.settings import Settings, one_or_many
 
 Side = Annotated[int, Field(ge=16, le=512)]
+SONG_2022 = (
+    "Song et al. Deep learning for assessing liver fibrosis based on acoustic nonlinearity maps: an in vivo study "
+    "of rabbits. Comput Assist Surg 2022."
+)
+RUAN_2021 = (
+    "Ruan et al. An ultrasound image-based deep multi-scale texture network for liver fibrosis grading in patients "
+    "with chronic HBV infection. Liver Int 2021."
+)
 # Table 1 of Song 2022.
 SEARCHED: dict[str, tuple] = {
     "filters": (8, 16),
@@ -50,9 +58,21 @@ class Training(Settings):
         """The settings that compete on the inner folds."""
         return [self]
 
+    def describe(self) -> str:
+        optimiser = "Adam" if self.optimiser == "adam" else "stochastic gradient descent with momentum"
+        return (
+            f"It was trained{' from the weights of an earlier study' if self.start_from else ''} by {optimiser} "
+            f"(learning rate {self.learning_rate:g} with cosine decay, batches of {self.batch}, at most {self.epochs} "
+            f"epochs) on a class-balanced cross-entropy. For {self.networks} of {self.inner_folds} inner folds of the "
+            "training patients, a network kept the weights with the lowest loss on that fold. Scores were averaged "
+            "over networks and over each patient's images."
+        )
+
 
 class CnnSettings(Training):
     """The four-convolution network of Song 2022."""
+
+    references = (SONG_2022,)
 
     optimiser: Literal["sgdm", "adam"] = "sgdm"
     """Stochastic gradient descent with momentum 0.9, or Adam."""
@@ -72,6 +92,14 @@ class CnnSettings(Training):
         others = [other for design in designs if (other := self.model_copy(update=design)) != self]
         return [self, *(others[i] for i in np.random.default_rng(seed).permutation(len(others))[: self.trials - 1])]
 
+    def describe(self) -> str:
+        design = (
+            f"was chosen among {self.trials} designs by its loss on inner folds"
+            if self.trials > 1
+            else f"had {self.filters} first filters of {self.filter_px} pixels with stride {self.stride}"
+        )
+        return f"A network of four convolutions and two poolings {design}. {super().describe()}"
+
 
 class PatchTraining(Training):
     input_px: Side = 150
@@ -85,14 +113,25 @@ class PatchTraining(Training):
         sides = sorted(set(self.compare_px) - {self.input_px})
         return {f"{side}px": self.model_copy(update={"input_px": side, "compare_px": ()}) for side in sides}
 
+    def describe(self) -> str:
+        scoring = "scored as five crops" if self.five_crop else "scored whole"
+        side = self.input_px
+        return f"Its {side} x {side} patches were mirrored at random in training, and {scoring}. {super().describe()}"
+
 
 class DgaSettings(PatchTraining):
     """DGANet, the network of MSTNet. For a CPU, try `width: 8` and `blocks: [1, 1, 1, 1]`."""
+
+    references = (RUAN_2021,)
 
     width: Annotated[int, Field(ge=4, le=128, multiple_of=4)] = 64
     """Channels of the first convolution. All others keep their proportion to it."""
     blocks: tuple[PositiveInt, PositiveInt, PositiveInt, PositiveInt] = (3, 4, 6, 3)
     """Blocks in each stage."""
+
+    def describe(self) -> str:
+        blocks = ", ".join(map(str, self.blocks))
+        return f"DGANet had {self.width} first channels and stages of {blocks} blocks. {super().describe()}"
 
 
 class ResNetSettings(PatchTraining):
@@ -104,3 +143,8 @@ class ResNetSettings(PatchTraining):
     """A local copy (`config.json` and `model.safetensors`); replaces `name`."""
     tune: Literal["head", "all"] = "head"
     """Train only the last layer, or every layer."""
+
+    def describe(self) -> str:
+        tuned = "only its last layer" if self.tune == "head" else "every layer"
+        source = "from a local folder" if self.folder else self.name
+        return f"A pretrained ResNet ({source}) had {tuned} tuned. {super().describe()}"

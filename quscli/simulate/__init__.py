@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import yaml
 from joblib import Parallel, delayed
+from PIL import Image
 from scipy.io import savemat
 from tqdm import tqdm
 
@@ -25,7 +26,8 @@ def write_cohort(folder: Path, preset: str, patients: int | None, size: str, see
     for name, table in design.tables.items():
         table.to_csv(folder / name, index=False)
     ingest = {"scans": "scans.csv", "patients": "patients.csv", **design.study["ingest"]}
-    ingest["acquisition"] |= {"variable": "rf", "axes": ["sample", "line", "frame"]}
+    if any(name.endswith(".mat") for name in design.recordings):
+        ingest["acquisition"] |= {"variable": "rf", "axes": ["sample", "line", "frame"]}
     study = {
         "preset": preset,
         "output": "results",
@@ -40,4 +42,8 @@ def write_cohort(folder: Path, preset: str, patients: int | None, size: str, see
 
 def _record(path: Path, make: Callable[[np.random.Generator], np.ndarray], seed: int) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    savemat(path, {"rf": make(np.random.default_rng(seed)).T})
+    recording = make(np.random.default_rng(seed))
+    if path.suffix == ".png":
+        Image.fromarray(recording).save(path, compress_level=1)
+    else:
+        savemat(path, {"rf": recording.T})

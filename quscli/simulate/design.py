@@ -15,7 +15,7 @@ class Design:
     tables: dict[str, pd.DataFrame]
     """By file name: `scans.csv`, `patients.csv` and `truth.csv`."""
     recordings: dict[str, Callable[[np.random.Generator], np.ndarray]]
-    """By MAT file name: makes its (frame, line, sample) RF."""
+    """By file name: makes the (frame, line, sample) RF of a `.mat`, or the uint8 (row, column) picture of a `.png`."""
 
 
 def graded(counts: tuple[int, ...], order: np.ndarray) -> np.ndarray:

@@ -1,0 +1,194 @@
+"""An SVM, a forest or logistic regression in place of the last layer of the trained `cnn` (Song 2022).
+
+Each learns from the images that its network learned from, one class against the rest. Bayesian optimisation
+judges it on the patients that stopped the network, because the features of all others separate too well.
+"""
+
+import math
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+import scipy
+from pydantic import Field
+
+from quscli.core.extras import require
+from quscli.core.settings import Settings
+from quscli.models.forest import Bootstraps
+from quscli.models.inner import standard_scaling
+from quscli.models.networks import Cnn, Images, Networks, joined, part
+from quscli.models.smo import GAUSSIAN, Gram, solve, weighted_similarity
+from quscli.models.trees import Columns, Trees, count_votes, grow
+from quscli.nets.settings import SONG_2022, CnnSettings
+from quscli.stats.roc import auc
+
+Arrays = dict[str, np.ndarray]
+RANDOM_TRIALS = 5
+MOST_LEAVES = 64
+
+
+class HeadSettings(Settings):
+    """Logistic regression on the features of the network that `train.cnn` describes."""
+
+    references = (SONG_2022,)
+
+
+class TunedSettings(HeadSettings):
+    trials: Annotated[int, Field(ge=1, le=1000)] = 15
+    """The budget of the Bayesian optimisation."""
+
+
+class SvmHeadSettings(TunedSettings):
+    """An SVM on the features of the network that `train.cnn` describes, its kernel and cost tuned."""
+
+
+class ForestHeadSettings(TunedSettings):
+    """A forest on the features of the network that `train.cnn` describes, its splits and leaf size tuned."""
+
+    trees: Annotated[int, Field(ge=10, le=10_000)] = 100
+    """The number of trees."""
+
+
+class Views(NamedTuple):
+    """One row for each image."""
+
+    table: np.ndarray
+    labels: np.ndarray
+    patients: np.ndarray
+
+
+class Head:
+    Settings: ClassVar[type[HeadSettings]]
+    takes_images: ClassVar[bool] = True
+    builds_on: ClassVar[str] = "cnn"
+
+    def __init__(self, settings: Any, seed: int) -> None:
+        self.settings, self.seed = settings, seed
+
+    def suggest(self, trial: Any) -> dict[str, Any]:
+        """A choice of what is tuned, from an optuna trial."""
+        raise NotImplementedError
+
+    def fit_one(self, views: Views, positive: np.ndarray, **choice: Any) -> Arrays:
+        raise NotImplementedError
+
+    def score_one(self, fitted: Arrays, table: np.ndarray) -> np.ndarray:
+        """Between 0 and 1, never either."""
+        raise NotImplementedError
+
+    def fit(self, images: Images, labels: np.ndarray, patients: np.ndarray, base: Networks) -> Self:
+        self.base_, self.heads_, labels = base, [], labels.astype(int)
+        self.unseen_scores_ = np.full((len(labels), labels.max() + 1), np.nan)
+        for network, stopping in zip(base.networks_, base.stopping_, strict=True):
+            features = [network.features(own) for own in images]
+            row = np.repeat(np.arange(len(features)), list(map(len, features)))
+            table = np.concatenate(features, dtype=np.float64)
+            centre, scale = standard_scaling(table[~stopping[row]])
+            every = (table - centre) / scale, labels[row], patients[row]
+            learning, held = (Views(*(column[rows] for column in every)) for rows in (~stopping[row], stopping[row]))
+            self.heads_.append(self._tuned(learning, held, labels.max() + 1) | {"centre": centre, "scale": scale})
+            self.unseen_scores_[stopping] = [self._mean(self.heads_[-1], features[n]) for n in np.flatnonzero(stopping)]
+        return self
+
+    def _tuned(self, learning: Views, held: Views, classes: int) -> Arrays:
+        targets = range(classes) if classes > 2 else [1]
+
+        def fitted(choice: dict[str, Any]) -> Arrays:
+            return joined([self.fit_one(learning, learning.labels == label, **choice) for label in targets])
+
+        if not isinstance(self.settings, TunedSettings):
+            return fitted({})
+        optuna = require("optuna", "nets")
+        optuna.logging.set_verbosity(optuna.logging.WARNING)
+        search = optuna.create_study(sampler=optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS, seed=self.seed))
+        best, least = {}, np.inf
+        for _ in range(self.settings.trials):
+            head = fitted(self.suggest(trial := search.ask()))
+            scores = self._probabilities(head, held.table)
+            ranking = np.mean([np.nan_to_num(auc(held.labels == k, scores[:, k]), nan=0.5) for k in targets])
+            # A few patients are often ranked perfectly; the squared error then decides.
+            loss = 1 - ranking + 0.01 * np.square(scores - np.eye(classes)[held.labels]).mean()
+            search.tell(trial, loss)
+            best, least = (head, loss) if loss < least else (best, least)
+        return best
+
+    def _probabilities(self, head: Arrays, table: np.ndarray) -> np.ndarray:
+        count = len({name.partition("/")[0] for name in head if "/" in name})
+        scores = np.column_stack([self.score_one(part(head, n), np.ascontiguousarray(table)) for n in range(count)])
+        return np.hstack([1 - scores, scores]) if count == 1 else scores / scores.sum(axis=1, keepdims=True)
+
+    def _mean(self, head: Arrays, features: np.ndarray) -> np.ndarray:
+        return self._probabilities(head, (features - head["centre"]) / head["scale"]).mean(axis=0)
+
+    def decision_function(self, images: Images) -> np.ndarray:
+        self.base_.refuse_seen(images)
+        pairs = list(zip(self.base_.networks_, self.heads_, strict=True))
+        return np.array([np.mean([self._mean(head, net.features(own)) for net, head in pairs], 0) for own in images])
+
+    def state(self) -> Arrays:
+        return self.base_.state() | joined(self.heads_, "head")
+
+    def restore(self, state: Arrays) -> Self:
+        self.base_ = Cnn(CnnSettings(), self.seed).restore(state)
+        self.heads_ = [part(state, f"head{n}") for n in range(len(self.base_.networks_))]
+        return self
+
+
+class CnnSvm(Head):
+    Settings = SvmHeadSettings
+
+    def suggest(self, trial: Any) -> dict[str, Any]:
+        gaussian = trial.suggest_categorical("kernel", ("linear", "gaussian")) == "gaussian"
+        return {
+            "degree": GAUSSIAN if gaussian else 1,
+            "gamma": trial.suggest_float("gamma", 0.01, 10, log=True) if gaussian else 1.0,
+            "cost": trial.suggest_float("cost", 0.01, 100, log=True),
+        }
+
+    def fit_one(self, views: Views, positive: np.ndarray, **choice: Any) -> Arrays:
+        choice["gamma"] /= views.table.shape[1]
+        gram = Gram.of(views.table, choice["degree"], choice["gamma"])
+        (weights,), (bias,), _ = solve(gram, positive, np.full((1, len(positive)), choice["cost"]))
+        found = {"vectors": gram.table[weights != 0], "weights": weights[weights != 0], "bias": bias}
+        return {name: np.asarray(value) for name, value in (found | choice).items()}
+
+    def score_one(self, fitted: Arrays, table: np.ndarray) -> np.ndarray:
+        degree, gamma = fitted["degree"].item(), fitted["gamma"].item()
+        return _logistic(2 * (weighted_similarity(table, fitted["vectors"], fitted["weights"], degree, gamma) + fitted["bias"]))
+
+
+class CnnForest(Head):
+    Settings = ForestHeadSettings
+
+    def suggest(self, trial: Any) -> dict[str, Any]:
+        return {
+            "leaves": trial.suggest_int("leaves", 2, MOST_LEAVES, log=True),
+            "least": trial.suggest_int("least", 1, 128, log=True),
+        }
+
+    def fit_one(self, views: Views, positive: np.ndarray, **choice: Any) -> Arrays:
+        bags, seeds = Bootstraps.draw(views.patients, self.settings.trees, self.seed)
+        tried = math.isqrt(views.table.shape[1])
+        trees = grow(Columns.of(views.table), positive, bags, seeds, tried, choice["leaves"], choice["least"])
+        return trees._asdict() | {name: np.asarray(value) for name, value in choice.items()}
+
+    def score_one(self, fitted: Arrays, table: np.ndarray) -> np.ndarray:
+        trees = Trees(*(fitted[name] for name in Trees._fields))
+        voters = np.ones((len(trees.left), len(table)), bool)
+        return (count_votes(trees, table, np.array([MOST_LEAVES]), voters)[0] + 0.5) / (len(voters) + 1)
+
+
+class CnnLogistic(Head):
+    Settings = HeadSettings
+
+    def fit_one(self, views: Views, positive: np.ndarray, **choice: Any) -> Arrays:
+        from sklearn.linear_model import LogisticRegression
+
+        model = LogisticRegression(solver="newton-cholesky").fit(views.table, positive)
+        return {"weights": model.coef_[0], "bias": model.intercept_}
+
+    def score_one(self, fitted: Arrays, table: np.ndarray) -> np.ndarray:
+        return _logistic(table @ fitted["weights"] + fitted["bias"])
+
+
+def _logistic(log_odds: np.ndarray) -> np.ndarray:
+    return scipy.special.expit(log_odds.clip(-35, 35))

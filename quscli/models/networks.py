@@ -1,0 +1,139 @@
+"""Neural networks as models. PyTorch loads only once one of them is trained or restored."""
+
+import logging
+from collections.abc import Sequence
+from functools import cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, Self
+
+import numpy as np
+import xxhash
+
+from quscli.core.errors import InputError
+from quscli.core.extras import require
+from quscli.core.seeds import derive_seed
+from quscli.models.inner import inner_folds
+from quscli.nets.settings import CnnSettings, DgaSettings, ResNetSettings, Training
+
+if TYPE_CHECKING:
+    from quscli.nets.fitted import Fitted
+
+log = logging.getLogger(__name__)
+
+Images = Sequence[np.ndarray]
+LONG_JOB_SECONDS = 30
+
+
+class Networks:
+    """A network for each of some inner folds, whose patients stop its training and give its unseen scores."""
+
+    Settings: ClassVar[type[Training]]
+    takes_images: ClassVar[bool] = True
+
+    def __init__(self, settings: Training, seed: int) -> None:
+        self.settings, self.seed = settings, seed
+        self._inherited = np.empty(0, np.uint64)
+
+    def fit(self, images: Images, labels: np.ndarray, patients: np.ndarray) -> Self:
+        settings, images, labels = self.settings, list(images), labels.astype(int)
+        start = None
+        if settings.start_from:
+            state = read_weights(settings.start_from)
+            start, self._inherited = part(state, 0), state["seen"]
+        self.refuse_seen(images)
+        self.seen_ = np.union1d(self._inherited, _digests(images))
+        smallest = min(len(np.unique(patients[labels == label])) for label in np.unique(labels))
+        folds = inner_folds(labels, patients, max(2, min(settings.inner_folds, smallest)), self.seed)
+        self.stopping_ = folds[: settings.networks]
+        candidates = settings.candidates(self.seed)
+        forecast = partial(_announce, type(self).__name__.lower(), len(candidates) * len(self.stopping_))
+
+        def trained(candidate: Training, fold: int) -> "Fitted":
+            first = candidate is settings and not fold
+            seed = derive_seed(self.seed, fold)
+            return _fitted().train(candidate, images, labels, folds[fold], seed, start, forecast if first else None)
+
+        tried = ([trained(candidate, fold) for fold in range(len(self.stopping_))] for candidate in candidates)
+        self.networks_ = min(tried, key=lambda networks: sum(network.loss for network in networks))
+        if not all(np.isfinite(network.loss) for network in self.networks_):
+            raise InputError("Training diverged. Lower the model's learning_rate under `train`.")
+        self.unseen_scores_ = np.full((len(labels), labels.max() + 1), np.nan)
+        for network, stopping in zip(self.networks_, self.stopping_, strict=True):
+            self.unseen_scores_[stopping] = [network.probabilities(images[row]) for row in np.flatnonzero(stopping)]
+        return self
+
+    def decision_function(self, images: Images) -> np.ndarray:
+        """(row, class): probabilities, averaged over each row's images and over the networks."""
+        self.refuse_seen(images)
+        return np.array([np.mean([net.probabilities(own) for net in self.networks_], axis=0) for own in images])
+
+    def refuse_seen(self, images: Images) -> None:
+        """Starting weights that have learned from this study's images would flatter every result."""
+        if self._inherited.size and np.isin(_digests(images), self._inherited).any():
+            raise InputError(
+                f"start_from: {self.settings.start_from} was trained on images of this study, so its test patients "
+                "would not be new to the network. Start from a study of other patients, or exclude the shared ones."
+            )
+
+    def state(self) -> dict[str, np.ndarray]:
+        return joined([network.state() for network in self.networks_]) | {"seen": self.seen_}
+
+    def restore(self, state: dict[str, np.ndarray]) -> Self:
+        count = sum(name.endswith("/about") for name in state)
+        self.networks_, self.seen_ = [_fitted().restore(part(state, n)) for n in range(count)], state["seen"]
+        return self
+
+
+class Cnn(Networks):
+    Settings = CnnSettings
+
+
+class DgaNet(Networks):
+    Settings = DgaSettings
+
+
+class ResNet(Networks):
+    Settings = ResNetSettings
+
+
+def joined(parts: list[dict[str, np.ndarray]], prefix: str = "") -> dict[str, np.ndarray]:
+    return {f"{prefix}{number}/{name}": own[name] for number, own in enumerate(parts) for name in own}
+
+
+def part(state: dict[str, np.ndarray], key: object) -> dict[str, np.ndarray]:
+    """The inverse of `joined`."""
+    return {name.removeprefix(f"{key}/"): state[name] for name in state if name.startswith(f"{key}/")}
+
+
+def read_weights(file: Path) -> dict[str, np.ndarray]:
+    """The stored state of a network model."""
+    remedy = "Name a file such as train/TASK/dganet.safetensors in an earlier study's output."
+    try:
+        state = require("safetensors.numpy", "nets").load_file(file)
+    except (OSError, TypeError, require("safetensors", "nets").SafetensorError) as error:
+        raise InputError(f"start_from: cannot read {file}. {remedy}") from error
+    if not {"0/about", "seen"} <= state.keys():
+        raise InputError(f"start_from: {file} is not a network that quscli trained. {remedy}")
+    return state
+
+
+def _digests(images: Images) -> np.ndarray:
+    return np.array([xxhash.xxh3_64_intdigest(image.tobytes()) for own in images for image in own], np.uint64)
+
+
+def _fitted() -> type["Fitted"]:
+    require("torch", "nets")
+    require("safetensors", "nets")
+    from quscli.nets.fitted import Fitted
+
+    return Fitted
+
+
+def _announce(model: str, networks: int, seconds_each: float) -> None:
+    if (seconds := networks * seconds_each) >= LONG_JOB_SECONDS:
+        _warn_once(f"{model}: training takes up to about {np.ceil(seconds / 60):.0f} min for each task and fold.")
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)
