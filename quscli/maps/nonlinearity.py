@@ -16,6 +16,7 @@ from quscli.maps.estimator import Estimator, Maps, Output
 FLAT, EDGE = 0.2, 0.35
 MARGIN_PERIODS = 16
 MOST_Q3 = 0.97
+MOST_IN_NOISE = 1 / 3  # Reached where the harmonic is about as strong as the noise.
 
 OUTPUTS = {
     "nonlinearity_q1": Output("Q1: fundamental over harmonic, at low voltage", colour_range=(0, 80)),
@@ -95,7 +96,7 @@ def _checked_quality(voltage_ratios: np.ndarray, in_noise: int) -> dict[str, flo
             f"the echoes in file are {q3:.2f} times those in file_high, and must be weaker. Check that the two "
             "are not swapped, and that they were not each scaled to their own maximum."
         )
-    if (share := in_noise / voltage_ratios.shape[1]) > 0.5:
+    if (share := in_noise / voltage_ratios.shape[1]) > MOST_IN_NOISE:
         raise ScanError(
             f"the second harmonic is lost in noise in {share:.0%} of the ROI. Check centre_mhz, record without "
             "a receive filter that removes the harmonic, or move the ROI up."

@@ -153,7 +153,9 @@ class CnnSvm(Head):
 
     def score_one(self, fitted: Arrays, table: np.ndarray) -> np.ndarray:
         degree, gamma = fitted["degree"].item(), fitted["gamma"].item()
-        return _logistic(2 * (weighted_similarity(table, fitted["vectors"], fitted["weights"], degree, gamma) + fitted["bias"]))
+        return _logistic(
+            2 * (weighted_similarity(table, fitted["vectors"], fitted["weights"], degree, gamma) + fitted["bias"])
+        )
 
 
 class CnnForest(Head):

@@ -62,7 +62,9 @@ class Fitted:
         if isinstance(settings, ResNetSettings) and settings.tune == "head":
             learner, learning, held = _head_alone(settings, network, learning, held)
             prepare = lambda features, _: features  # noqa: E731
-        return cls(settings, network, Trainer(learner, settings, prepare, seed, forecast).fit(learning, held, checkpoint))
+        return cls(
+            settings, network, Trainer(learner, settings, prepare, seed, forecast).fit(learning, held, checkpoint)
+        )
 
     @property
     def loss(self) -> float:

@@ -50,11 +50,16 @@ def design(patients: int | None, size: str, random: np.random.Generator) -> Desi
         **{f"reader_{n}": (fibrosis + spread(1.7) > 1.3).astype(int) for n in (1, 2, 3)},
     }
     recordings = {
-        f"scans/{row.patient}_{n}.png": partial(picture, shape, row.septa_db, row.speckle_px, row.mean_grey, row.sd_grey)
+        f"scans/{row.patient}_{n}.png": partial(
+            picture, shape, row.septa_db, row.speckle_px, row.mean_grey, row.sd_grey
+        )
         for row in truth.itertuples()
         for n in range(1, pictures + 1)
     }
-    roi = {"depth_mm": [round(px * PIXEL_MM, 1) for px in (BORDER, shape[0] - BORDER)], "lines": [BORDER, shape[1] - BORDER]}
+    roi = {
+        "depth_mm": [round(px * PIXEL_MM, 1) for px in (BORDER, shape[0] - BORDER)],
+        "lines": [BORDER, shape[1] - BORDER],
+    }
     # Far lighter than the preset, to finish in minutes on a laptop.
     network = {"width": 8, "blocks": [1, 1, 1, 1], "input_px": 48, "compare_px": [24], "epochs": 8}
     study = {
@@ -70,7 +75,9 @@ def design(patients: int | None, size: str, random: np.random.Generator) -> Desi
         },
     }
     scans = pd.DataFrame({"patient": np.repeat(names, pictures), "file": list(recordings)})
-    return Design(study, {"scans.csv": scans, "patients.csv": pd.DataFrame(table), "truth.csv": truth}, dict(recordings))
+    return Design(
+        study, {"scans.csv": scans, "patients.csv": pd.DataFrame(table), "truth.csv": truth}, dict(recordings)
+    )
 
 
 def picture(
