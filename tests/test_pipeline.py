@@ -41,7 +41,7 @@ def test_a_change_redoes_exactly_what_depends_on_it(sample):
     later = {"select", "train", "folds", "evaluate"}
     redone(sample)
     write_study(sample, evaluate={"repeats": 3})
-    assert redone(sample) == {"folds/steatosis_ge2/3.json", "folds/fibrosis_ge3/3.json", "evaluate"}
+    assert redone(sample) == {"folds/steatosis_ge2/3.h5", "folds/fibrosis_ge3/3.h5", "evaluate"}
     write_study(sample, train={"forest": {"trees": 100}})
     assert folders(redone(sample)) == later - {"select"}
     write_study(sample, features={"winsor": 0.05})

@@ -36,6 +36,7 @@ CHECKS: dict[str, list[Action]] = {
     "maps": [maps.check],
     "features": [features.check],
     "select": [tasks.check],
+    "evaluate": [evaluate.check],
 }
 """What can be refused before any scan is processed."""
 INTERMEDIATE = ("ingest", "envelope", "maps")
