@@ -1,31 +1,115 @@
-"""The stored form of a task's trained models: JSON and arrays, never a pickle."""
+"""The stored form of a task's trained models: JSON and arrays, never a pickle.
 
+Compiled code trusts what it is given, so every file has a checksum, which is checked before it is used.
+"""
+
+import hashlib
+import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from quscli.artifacts.files import load_arrays, load_json, save_arrays, save_json
+import numpy as np
+from pydantic_core import to_jsonable_python
+
+from quscli.artifacts.files import FORMAT_VERSION, load_arrays, load_json, save_arrays, save_json
+from quscli.core.dataset import splits_of
+from quscli.core.errors import InputError, QusError
+from quscli.core.extras import require
 from quscli.models import MODELS
-from quscli.validation.procedure import Classifier, Procedure
+from quscli.validation.classifier import Classifier, ImageScorer, Member, Rule, TableScorer
+from quscli.validation.procedure import Procedure, kind_of, takes_images
+
+REMEDY = "Copy the model's whole folder again, or train it again."
 
 
 def save_models(folder: Path, classifiers: dict[str, Classifier], procedure: Procedure, **about: Any) -> None:
     folder.mkdir()
-    models = {}
-    for name, classifier in classifiers.items():
-        save_arrays(folder / f"{name}.h5", "model arrays", classifier.model.state())
-        models[name] = {
-            "settings": procedure.models[name],
-            "features": classifier.features,
-            "fill": classifier.fill,
-            "cutoff": classifier.cutoff,
+    models = {
+        name: {
+            "settings": procedure.models[name].model_dump(mode="json", exclude=_local_paths(procedure.models[name])),
+            "features": classifier.scorer.features,
+            **asdict(classifier.rule),
+            "for_rows": asdict(classifier.row_rule),
+            **_save_scorer(folder, name, classifier.scorer),
         }
-    save_json(folder / "model.json", "model", {**about, "models": models})
+        for name, classifier in classifiers.items()
+    }
+    files = {file.name: _file_checksum(file) for file in sorted(folder.iterdir())}
+    content = to_jsonable_python({**about, "models": models, "files": files}, fallback=lambda value: value.tolist())
+    save_json(folder / "model.json", "model", content | {"checksum": _checksum(content)})
+
+
+def load_description(folder: Path) -> dict[str, Any]:
+    """The content of `model.json`, once it and the files that it names are known to be whole."""
+    path = folder / "model.json"
+    if not path.is_file():
+        raise InputError(f"{folder} holds no model.json. Name one task's folder, such as results/train/fibrosis_ge2.")
+    try:
+        content = load_json(path, "model")
+    except ValueError as error:
+        raise InputError(f"{path} is damaged: it is not JSON ({error}). {REMEDY}") from error
+    except QusError as error:
+        raise InputError(str(error)) from error
+    if content.pop("checksum", None) != _checksum(content):
+        raise InputError(f"{path} is damaged: it has changed since it was written. {REMEDY}")
+    for name, checksum in content["files"].items():
+        if not (file := folder / name).is_file() or _file_checksum(file) != checksum:
+            raise InputError(f"{file} is {'damaged: its checksum differs' if file.is_file() else 'missing'}. {REMEDY}")
+    if unknown := [name for name in content["models"] if name.partition("@")[0] not in MODELS]:
+        raise InputError(f"{path} holds the model {unknown[0]}, which needs a newer quscli.")
+    return content
 
 
 def load_models(folder: Path) -> dict[str, Classifier]:
-    classifiers = {}
-    for name, stored in load_json(folder / "model.json", "model")["models"].items():
-        model = MODELS[name](MODELS[name].Settings(**stored["settings"]), seed=0)
-        model.restore(load_arrays(folder / f"{name}.h5", "model arrays")[0])
-        classifiers[name] = Classifier(model, tuple(stored["features"]), tuple(stored["fill"]), stored["cutoff"])
-    return classifiers
+    content = load_description(folder)
+    splits = splits_of(len(content["classes"]), content["ordered"])
+    return {
+        name: Classifier(_load_scorer(folder, name, stored), splits, _rule(stored), _rule(stored["for_rows"]))
+        for name, stored in content["models"].items()
+    }
+
+
+def _save_scorer(folder: Path, name: str, scorer: TableScorer | ImageScorer) -> dict[str, Any]:
+    if isinstance(scorer, ImageScorer):
+        state = {key: np.array(value, order="C") for key, value in scorer.model.state().items()}
+        metadata = {"format": "quscli model arrays", "version": str(FORMAT_VERSION)}
+        (folder / f"{name}.safetensors").write_bytes(require("safetensors.numpy", "nets").save(state, metadata))
+        return {}
+    members = []
+    for number, member in enumerate(scorer.members, 1):
+        file = f"{name}.h5" if len(scorer.members) == 1 else f"{name}.{number}.h5"
+        save_arrays(folder / file, "model arrays", member.model.state())
+        members.append({"file": file, "features": member.features, "fill": member.fill})
+    return {"members": members, "odds": scorer.odds}
+
+
+def _load_scorer(folder: Path, name: str, stored: dict[str, Any]) -> TableScorer | ImageScorer:
+    def restored(state: dict[str, np.ndarray]) -> Any:
+        return kind_of(name)(kind_of(name).Settings(**stored["settings"]), 0).restore(state)
+
+    if takes_images(name):
+        return ImageScorer(restored(require("safetensors.numpy", "nets").load_file(folder / f"{name}.safetensors")))
+    members = (
+        Member(restored(load_arrays(folder / m["file"], "model arrays")[0]), tuple(m["features"]), tuple(m["fill"]))
+        for m in stored["members"]
+    )
+    return TableScorer(tuple(members), tuple(map(tuple, stored["odds"])))
+
+
+def _local_paths(settings: Any) -> set[str]:
+    """A stored model is whole without them, and is passed on to others."""
+    return {key for key, value in settings if isinstance(value, Path)}
+
+
+def _rule(stored: dict[str, Any]) -> Rule:
+    return Rule(*(tuple(stored[key]) for key in ("cutoff", "slope", "bias")))
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def _file_checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

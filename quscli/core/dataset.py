@@ -1,8 +1,26 @@
 """What a model learns from."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+
+
+@dataclass(frozen=True)
+class Images(Sequence[np.ndarray]):
+    """For each row, its (image, channel, height, width) stack, which is read only when it is asked for."""
+
+    loaders: tuple[Callable[[], np.ndarray], ...]
+
+    def __len__(self) -> int:
+        return len(self.loaders)
+
+    def __getitem__(self, row: Any) -> Any:
+        return self.loaders[row]()
+
+    def rows(self, which: np.ndarray) -> "Images":
+        return Images(tuple(self.loaders[row] for row in np.arange(len(self))[which]))
 
 
 @dataclass(frozen=True)
@@ -10,13 +28,60 @@ class Dataset:
     values: np.ndarray
     """(row, feature). NaN marks a missing value."""
     features: tuple[str, ...]
-    positive: np.ndarray
-    """For each row, whether it has the condition."""
+    labels: np.ndarray
+    """Each row's class, counted from the normal one."""
     patients: np.ndarray
-    """For each row, its patient. A patient's rows stay together in every fold and bootstrap."""
+    """Each row's patient. A patient's rows stay together in every fold and bootstrap."""
+    classes: int = 2
+    ordered: bool = True
+    """Whether the classes are rising grades."""
+    visits: np.ndarray | None = None
+    """Where rows are scans or frames: a number that those of one patient's visit share."""
+    images: Images | None = None
+
+    @property
+    def positive(self) -> np.ndarray:
+        """For each row, whether it lies outside the normal class."""
+        return self.labels > 0
+
+    @property
+    def splits(self) -> np.ndarray:
+        return splits_of(self.classes, self.ordered)
+
+    @property
+    def truth(self) -> np.ndarray:
+        """(split, row): whether the row is positive."""
+        return self.splits[:, self.labels.astype(int)]
 
     def rows(self, which: np.ndarray) -> "Dataset":
-        return replace(self, values=self.values[which], positive=self.positive[which], patients=self.patients[which])
+        return replace(
+            self,
+            values=self.values[which],
+            labels=self.labels[which],
+            patients=self.patients[which],
+            visits=None if self.visits is None else self.visits[which],
+            images=self.images and self.images.rows(which),
+        )
 
     def columns(self, names: tuple[str, ...]) -> "Dataset":
         return replace(self, values=self.values[:, [self.features.index(n) for n in names]], features=names)
+
+    def one_against_rest(self) -> list["Dataset"]:
+        """The two-class problems that stand for this one."""
+        if self.classes == 2:
+            return [self]
+        return [replace(self, labels=self.labels == label, classes=2) for label in range(self.classes)]
+
+    def pooled(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each visit's first row, and the (column, visit) means of (column, row) values, without their NaNs."""
+        if self.visits is None:
+            return np.arange(len(self.labels)), values
+        order = self.visits.argsort(kind="stable")
+        starts, known = np.unique(self.visits[order], return_index=True)[1], ~np.isnan(values[:, order])
+        sums, counts = (np.add.reduceat(part, starts, 1, float) for part in (np.nan_to_num(values[:, order]), known))
+        return order[starts], sums / np.where(counts, counts, np.nan)
+
+
+def splits_of(classes: int, ordered: bool) -> np.ndarray:
+    """(split, class): the positive side of each yes-or-no question, such as "F2 or worse?" or "fatty?"."""
+    return np.tri(classes, dtype=bool).T[1:] if ordered or classes == 2 else np.eye(classes, dtype=bool)

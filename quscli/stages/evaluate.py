@@ -1,101 +1,119 @@
 """evaluate: repeats selection and training inside each fold, and scores the patients left out."""
 
-from dataclasses import replace
+import logging
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from quscli.artifacts.files import load_json, save_json
+from quscli.artifacts.outcomes import load_outcome
 from quscli.artifacts.tables import save_table
-from quscli.core.dataset import Dataset
-from quscli.core.seeds import derive_seed
+from quscli.core.problems import gathering
 from quscli.engine.job import Job
-from quscli.stages import features
+from quscli.stages import describe, features, groups, published, rivals, trials
 from quscli.stages.run import Run
-from quscli.stages.tasks import Task, procedure, tasks
-from quscli.validation.nested import cross_validate
-from quscli.validation.procedure import Procedure
-from quscli.validation.summary import summarise
+from quscli.stages.tasks import Task, tasks
+from quscli.validation.nested import joined
+from quscli.validation.single import single_features
+from quscli.validation.tables import COLUMNS, Parts, Sheet, parts
 
-SUMMARY = [
-    "task",
-    "model",
-    "protocol",
-    "subset",
-    "n",
-    "auc",
-    "auc_low",
-    "auc_high",
-    "sensitivity",
-    "specificity",
-]
+log = logging.getLogger(__name__)
+
+PROTOCOLS = {
+    "nested": trials.nested,
+    "holdout": trials.holdout,
+    "leave_site_out": trials.leave_site_out,
+    "published": published.jobs,
+}
+KEYS = ("patient", "visit", "scan", "frame")
 
 
 def update(run: Run) -> Job:
-    every = tasks(run)
-    arguments = {
-        "rounds": {task.name: _round_jobs(run, task) for task in every if not task.skipped},
-        "skipped": {task.name: task.skipped for task in every if task.skipped},
-        "rows": {task.name: run.cohort.rows.iloc[task.rows] for task in every},
-        "cohort_size": run.cohort.rows.patient.nunique(),
-    }
+    subsets = groups.subsets(run)
+    arguments = {"tasks": [_sources(run, task, subsets) for task in tasks(run)], "keys": run.cohort.keys}
     job = Job("evaluate", run.study.output / "evaluate", _conclude, arguments)
     run.runner.update([job])
+    describe.update(run)
     return job
 
 
-def _round_jobs(run: Run, task: Task) -> list[Job]:
-    settings, table = run.study.evaluate, features.update(run)
-    columns = [
-        table[name] if name in task.data.features else features.clinical_values(run, name)
-        for name in settings.baselines
-    ]
-    values = np.array(columns, np.float64).reshape(len(columns), len(table)).T[task.rows]
-    shared = {
-        "data": task.data,
-        "baselines": replace(task.data, values=values, features=settings.baselines),
-        "procedure": procedure(run),
-        "folds": settings.folds,
+def check(run: Run) -> None:
+    """What can be refused before any scan is processed."""
+    settings = run.study.evaluate
+    with gathering() as problems:
+        if not (settings.repeats or settings.has_test_group or (settings.site and settings.leave_site_out)):
+            problems.note("evaluate.repeats is 0, so nothing is tested. Raise it, or set holdout or test_share.")
+        for part in (groups.subsets, rivals.check, published.check, describe.check):
+            with problems.noting():
+                part(run)
+
+
+def _sources(run: Run, task: Task, subsets: dict[str, np.ndarray]) -> dict:
+    rows, target, visits = task.rows, task.target, np.unique(task.development.visits, return_index=True)
+    measured = features.update(run).drop(columns=run.cohort.keys).iloc[visits[0]]
+    baselines = rivals.rivals(run, target, task.development.take(visits[1])).baselines
+    missing = np.isnan(rows.data.values)
+    return {
+        "sheet": Sheet(task.name, target.classes, target.splits, rows.keys, {k: v[rows.visits] for k, v in subsets.items()}),
+        "skipped": task.skipped,
+        "outcomes": {} if task.skipped else {name: jobs(run, task) for name, jobs in PROTOCOLS.items()},
+        "split_by_row": published.splits_patients(run),
+        "unlabelled": run.cohort.rows.patient.nunique() - rows.keys.patient.nunique(),
+        "missing": pd.DataFrame(
+            {"feature": rows.data.features, "development": missing[~task.test].sum(0), "test": missing[task.test].sum(0)}
+        ),
+        "single": {
+            "truth": task.development.data.truth[:, visits[1]],
+            "patients": task.development.data.patients[visits[1]],
+            "columns": {name: measured[name].to_numpy(float) for name in measured} | baselines,
+            "baselines": run.study.evaluate.baselines,
+        },
     }
-    return [
-        Job(
-            "evaluate",
-            run.path("folds", task.name, f"{n}.json"),
-            _validate,
-            shared | {"seed": derive_seed(task.seed, n)},
-        )
-        for n in range(1, settings.repeats + 1)
-    ]
 
 
-def _validate(path: Path, data: Dataset, baselines: Dataset, procedure: Procedure, folds: int, seed: int) -> None:
-    save_json(path, "predictions", cross_validate(procedure, data, baselines, folds, seed).to_dict("list"))
+def _conclude(folder: Path, tasks: list[dict], keys: list[str]) -> None:
+    found: dict[str, list] = {name: [] for name in COLUMNS}
+    for sources in tasks:
+        for name, part in _parts(**sources):
+            found[name].append(part)
+    for name, own in found.items():
+        table = _stacked(own)
+        first = [key for key in KEYS if key in table or key in keys] if "predictions" in name else []
+        tests = [column for column in table if column.startswith("p_vs_")]
+        save_table(folder / f"{name}.csv", table.reindex(columns=list(dict.fromkeys([*first, *COLUMNS[name], *tests]))))
 
 
-def _conclude(
-    folder: Path,
-    rounds: dict[str, list[Path]],
-    skipped: dict[str, str],
-    rows: dict[str, pd.DataFrame],
-    cohort_size: int,
-) -> None:
-    summary, tables = [], []
-    for task, keys in rows.items():
-        about = {
-            "task": task,
-            "protocol": "nested",
-            "subset": "all",
-            "unlabelled": cohort_size - keys.patient.nunique(),
-        }
-        if task in skipped:
-            summary.append(about | {"n": keys.patient.nunique(), "note": skipped[task]})
-            continue
-        parts = (pd.DataFrame(load_json(p, "predictions")).assign(repeat=n) for n, p in enumerate(rounds[task], 1))
-        predictions = pd.concat(parts, ignore_index=True)
-        who = keys.iloc[predictions.pop("row")].reset_index(drop=True).assign(task=task, protocol="nested")
-        tables.append(predictions := pd.concat([who, predictions], axis=1))
-        summary += [about | {"model": name} | summarise(own) for name, own in predictions.groupby("model", sort=False)]
-    table = pd.DataFrame(summary)
-    save_table(folder / "summary.csv", table.reindex(columns=list(dict.fromkeys([*SUMMARY, *table, "note"]))))
-    save_table(folder / "predictions.csv", pd.concat(tables) if tables else pd.DataFrame(columns=["patient", "task"]))
+def _parts(
+    sheet: Sheet,
+    skipped: str | None,
+    outcomes: dict[str, list[Path]],
+    split_by_row: bool,
+    unlabelled: int,
+    missing: pd.DataFrame,
+    single: dict,
+) -> Parts:
+    counts = {"unlabelled": unlabelled, "imputed": int(missing.development.sum() + missing.test.sum())}
+    if skipped:
+        log.warning("%s %s", sheet.task, skipped)
+        about = {"task": sheet.task, "protocol": "nested", "subset": "all", "n": sheet.keys.patient.nunique()}
+        yield "summary", about | {"trained_as": sheet.task, "unlabelled": unlabelled, "note": skipped}
+        return
+    for protocol, files in outcomes.items():
+        outcome = joined(map(load_outcome, files))
+        for name, part in parts(sheet, protocol, outcome, split_by_row and protocol == "published"):
+            if name == "summary":
+                yield from ((name, row | counts) for row in ([part] if isinstance(part, dict) else part.to_dict("records")))
+            else:
+                yield name, part
+    yield "missing", missing.assign(task=sheet.task)
+    for task, positive in zip(sheet.splits, single.pop("truth"), strict=True):
+        yield from (("single_features", {"task": task} | row) for row in single_features(positive, **single))
+
+
+def _stacked(parts: list) -> pd.DataFrame:
+    """A table's parts are all single rows, or all tables."""
+    if parts and isinstance(parts[0], dict):
+        table = pd.DataFrame(parts)
+        return table.astype({name: "Int64" for name in ("n", "n_positive", "unlabelled", "imputed") if name in table})
+    filled = [part.dropna(axis=1, how="all") for part in parts if len(part)]
+    return pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()

@@ -7,9 +7,12 @@ import pandas as pd
 from quscli.artifacts.files import load_arrays, load_json, save_json
 from quscli.artifacts.tables import save_table
 from quscli.core.errors import InputError
+from quscli.core.problems import gathering, refuse
 from quscli.engine.job import Job
+from quscli.features.flags import flagged
 from quscli.features.summaries import Summaries, frame_features
 from quscli.stages import envelope, maps
+from quscli.stages.clinical import clinical_values
 from quscli.stages.cohort import ScanEntry
 from quscli.stages.maps import load_measurements
 from quscli.stages.run import Run
@@ -19,20 +22,40 @@ def update(run: Run) -> pd.DataFrame:
     """The feature table, with one row for each of `cohort.rows`."""
     if run.feature_table is None:
         table = _measured(run) if run.cohort.scans else run.cohort.rows
-        for name in set(run.study.features.covariates) & set(table.columns):
-            raise InputError(f"features.covariates: '{name}' is already a column of the features. Rename it.")
+        refuse(
+            f"features.covariates: '{name}' is already a column of the features. Rename it."
+            for name in run.study.features.covariates
+            if name in table
+        )
         run.feature_table = pd.concat([table, _covariates(run)], axis=1)
         save_table(run.study.output / "features" / "features.csv", run.feature_table)
     return run.feature_table
 
 
 def check(run: Run) -> None:
-    _covariates(run)
+    with gathering() as problems:
+        if (unit := run.study.features.unit) != "patient" and not run.cohort.scans:
+            problems.note(f"features.unit is {unit}, but the study has no scans. Set it to patient.")
+        for name in run.study.features.covariates:
+            with problems.noting():
+                clinical_values(run, name)
 
 
-def clinical_values(run: Run, name: str) -> pd.Series:
-    """A numeric column of the patient table, for each of `cohort.rows`."""
-    return run.cohort.aligned(run.cohort.table(f"'{name}'").numbers(name))
+def by_unit(run: Run) -> pd.DataFrame:
+    """The feature table with one row for each visit, scan or frame, as `features.unit` says."""
+    table, unit = update(run), run.study.features.unit
+    if unit == "patient":
+        return table
+    stored = _stored(run)
+    if unit == "scan":
+        records = [names | own["scan"] for names, own in stored]
+    else:
+        records = [
+            names | {"frame": frame} | {name: values[frame] for name, values in own["frames"].items()}
+            for names, own in stored
+            for frame in range(round(own["quality"]["frames"]))
+        ]
+    return pd.DataFrame(records).merge(table[[*run.cohort.keys, *run.study.features.covariates]], "left", run.cohort.keys)
 
 
 def job(run: Run, scan: ScanEntry) -> Job:
@@ -46,16 +69,25 @@ def _covariates(run: Run) -> pd.DataFrame:
     return pd.DataFrame(columns, run.cohort.rows.index)
 
 
+def _stored(run: Run) -> list[tuple[dict, dict]]:
+    """For each scan that has not failed, its names and what its job stored."""
+    return [
+        (
+            {key: getattr(scan, key) for key in run.cohort.keys} | {"scan": scan.name},
+            load_json(job(run, scan).path, "features"),
+        )
+        for scan in run.cohort.scans
+        if scan not in run.failures
+    ]
+
+
 def _measured(run: Run) -> pd.DataFrame:
-    keys, features, quality = run.cohort.keys, [], []
-    for scan in run.update_scans(lambda run, scan: [job(run, scan)]):
-        stored = load_json(job(run, scan).path, "features")
-        names = {key: getattr(scan, key) for key in keys} | {"scan": scan.name}
-        features.append(names | stored["scan"])
-        quality.append(names | stored["quality"])
+    run.update_scans(lambda run, scan: [job(run, scan)])
+    keys, stored = run.cohort.keys, _stored(run)
+    features, quality = ([names | own[part] for names, own in stored] for part in ("scan", "quality"))
     scans = pd.DataFrame(features or {key: [] for key in (*keys, "scan")}, dtype=None if features else str)
     save_table(run.study.output / "features" / "scans.csv", scans)
-    save_table(run.study.output / "features" / "quality.csv", pd.DataFrame(quality or scans))
+    save_table(run.study.output / "features" / "quality.csv", flagged(pd.DataFrame(quality or scans)))
     pooled = scans.drop(columns="scan").groupby(keys, as_index=False).median()
     return run.cohort.rows.merge(pooled, "left", keys)
 

@@ -1,32 +1,41 @@
 """The study's classification tasks, each with the rows that have its label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
-import pandas as pd
 
-from quscli.core.dataset import Dataset
 from quscli.core.errors import InputError
+from quscli.core.problems import gathering
 from quscli.core.seeds import derive_seed
 from quscli.selection import SELECTORS
-from quscli.stages import features
+from quscli.stages import groups
+from quscli.stages.rows import Rows, rows
 from quscli.stages.run import Run
 from quscli.validation.folds import why_skipped
-from quscli.validation.procedure import Procedure, Selecting
-from quscli.validation.targets import SPLIT, tasks_of
+from quscli.validation.procedure import Procedure, Selecting, kind_of
+from quscli.validation.targets import Target, label_column, targets_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
-    name: str
-    data: Dataset
-    rows: np.ndarray
-    """Where the rows of `data` lie in the feature table."""
+    target: Target
+    rows: Rows
+    """The development rows come first, so that each has the same number with and without the test group."""
+    test: np.ndarray
     seed: int
 
     @property
+    def name(self) -> str:
+        return self.target.name
+
+    @cached_property
+    def development(self) -> Rows:
+        return self.rows.take(~self.test)
+
+    @cached_property
     def skipped(self) -> str | None:
-        return why_skipped(self.data)
+        return why_skipped(self.development.data, self.target.classes)
 
 
 def check(run: Run) -> None:
@@ -34,40 +43,53 @@ def check(run: Run) -> None:
     study = run.study
     if not study.select.targets:
         raise InputError("select.targets names no label column, so the study can run only up to `features`.")
-    _labels(run)
-    label_columns = {split[1] if (split := SPLIT.fullmatch(t)) else t for t in study.select.targets}
-    for name in label_columns & set(study.features.covariates):
-        raise InputError(f"features.covariates: '{name}' is a target, and would predict itself. Remove it.")
-    _check_size(run, len(study.features.covariates))
+    with gathering() as problems:
+        for name in set(map(label_column, study.select.targets)) & set(study.features.covariates):
+            problems.note(f"features.covariates: '{name}' is a target, and would predict itself. Remove it.")
+        if procedure(run).needs_images and not (run.cohort.scans and study.features.images):
+            problems.note("train.models names a network, which needs ingest.scans and features.images. Set both.")
+        with problems.noting():
+            targets(run)
+        with problems.noting():
+            groups.test_rows(run)
+        _check_size(run, len(run.cohort.rows), len(study.features.covariates))
 
 
+def targets(run: Run) -> list[Target]:
+    return targets_of(run.cohort.table("select.targets"), run.study.select.targets)
+
+
+@lru_cache(maxsize=1)
 def tasks(run: Run) -> list[Task]:
-    table = features.update(run)
     run.require_all_scans()
-    names = tuple(table.columns.drop(run.cohort.keys))
-    if not names:
-        raise InputError("There are no features. Name columns of the patient table in features.covariates.")
-    _check_size(run, len(names))
-    values, patients = table[list(names)].to_numpy(np.float64), table.patient.to_numpy(str)
-    found = []
-    for name, labels in _labels(run).items():
-        rows = np.flatnonzero(labels.notna())
-        data = Dataset(values, names, labels.to_numpy() == 1, patients).rows(rows)
-        found.append(Task(name, data, rows, derive_seed(run.study.seed, name)))
+    every = rows(run, procedure(run).needs_images)
+    run.require_all_scans()
+    if not every.data.features and (models := procedure(run).table_models):
+        raise InputError(f"{models[0]} has no features. Name columns of the patient table in features.covariates.")
+    _check_size(run, *every.data.values.shape)
+    test, found = groups.test_rows(run)[every.visits], []
+    for target in targets(run):
+        labels = run.cohort.aligned(target.labels).to_numpy()[every.visits]
+        labelled = ~np.isnan(labels)
+        order = np.r_[np.flatnonzero(labelled & ~test), np.flatnonzero(labelled & test)]
+        own = every.take(order)
+        data = replace(
+            own.data, labels=labels[order].astype(int), classes=len(target.classes), ordered=bool(target.levels)
+        )
+        found.append(Task(target, replace(own, data=data), test[order], derive_seed(run.study.seed, target.name)))
     return found
 
 
 def procedure(run: Run) -> Procedure:
     select, train = run.study.select, run.study.train
+    models = {name: getattr(train, name) for name in train.models}
+    for name, settings in list(models.items()):
+        models |= {f"{name}@{key}": variant for key, variant in getattr(settings, "variants", dict)().items()}
+    bases = filter(None, (getattr(kind_of(name), "builds_on", None) for name in train.models))
     selecting = Selecting(select.method, getattr(select, select.method))
-    return Procedure(selecting, {name: getattr(train, name) for name in train.models})
+    return Procedure(selecting, models, {name: getattr(train, name) for name in bases})
 
 
-def _labels(run: Run) -> dict[str, pd.Series]:
-    labels = tasks_of(run.cohort.table("select.targets"), run.study.select.targets)
-    return {name: run.cohort.aligned(column) for name, column in labels.items()}
-
-
-def _check_size(run: Run, feature_count: int) -> None:
-    selecting = procedure(run).select
-    SELECTORS[selecting.method].check_size(len(run.cohort.rows), feature_count, selecting.settings)
+def _check_size(run: Run, row_count: int, feature_count: int) -> None:
+    if (chosen := procedure(run)).table_models:
+        SELECTORS[chosen.select.method].check_size(row_count, feature_count, chosen.select.settings)

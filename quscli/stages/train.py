@@ -2,33 +2,70 @@
 
 from pathlib import Path
 
-from quscli.artifacts.files import load_json
+import numpy as np
+
+from quscli import __version__
 from quscli.artifacts.models import save_models
+from quscli.artifacts.signals import load_scan
+from quscli.core.acquisition import SHARED_WITH_PHANTOM
 from quscli.core.dataset import Dataset
 from quscli.engine.job import Job
-from quscli.stages import select
+from quscli.stages import ingest, select
+from quscli.stages.rows import with_images
 from quscli.stages.run import Run
 from quscli.stages.tasks import Task, procedure, tasks
 from quscli.validation.procedure import Procedure
 
+# A model holds only for scans that share these with some scan that it learned from.
+COMPATIBLE = ("signal", *SHARED_WITH_PHANTOM, "sound_speed_m_s", "pulse_length_mm")
+
 
 def update(run: Run) -> dict[str, Job]:
-    jobs = {task.name: _job(run, task) for task in tasks(run) if not task.skipped}
+    jobs = {task.name: job(run, task) for task in tasks(run) if not task.skipped}
     run.runner.update(jobs.values())
     return jobs
 
 
-def _job(run: Run, task: Task) -> Job:
+def job(run: Run, task: Task) -> Job:
+    study, learners = run.study, set(task.development.keys.patient)
     arguments = {
-        "data": task.data,
+        **task.development.arguments,
         "selection": select.job(run, task),
         "procedure": procedure(run),
         "seed": task.seed,
-        "about": {"task": task.name, "simulated": run.study.simulated},
+        "scans": [ingest.scan_job(run, scan) for scan in run.cohort.scans if scan.patient in learners],
+        "about": {
+            "quscli": __version__,
+            "task": task.name,
+            "classes": task.target.classes,
+            "splits": task.target.splits,
+            "preset": study.preset,
+            "simulated": study.simulated,
+            "made_by": {"envelope": study.envelope, "maps": study.estimators, "features": study.features},
+        },
     }
     return Job("train", run.path("train", task.name), _train, arguments)
 
 
-def _train(path: Path, data: Dataset, selection: Path, procedure: Procedure, seed: int, about: dict) -> None:
-    candidates = tuple(map(tuple, load_json(selection, "selection")["candidates"]))
-    save_models(path, procedure.fit(data, seed, candidates), procedure, **about)
+def _train(
+    path: Path,
+    data: Dataset,
+    images: list[dict],
+    selection: Path | None,
+    procedure: Procedure,
+    seed: int,
+    scans: list[Path],
+    about: dict,
+) -> None:
+    fitted = procedure.fit(with_images(data, images), seed, select.load_candidates(selection) if selection else None)
+    acquisitions = (load_scan(scan).acquisition.model_dump(include=set(COMPATIBLE)) for scan in scans)
+    lowest, highest = np.fmin.reduce(data.values), np.fmax.reduce(data.values)
+    save_models(
+        path,
+        fitted,
+        procedure,
+        **about,
+        ordered=data.ordered,
+        acquisitions=list({str(each): each for each in acquisitions}.values()),
+        ranges={name: ends for name, *ends in zip(data.features, lowest, highest, strict=True) if ends[0] <= ends[1]},
+    )

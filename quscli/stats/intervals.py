@@ -1,15 +1,59 @@
-"""95% intervals for figures from cross-validation."""
+"""95% intervals and tests."""
+
+import math
 
 import numpy as np
-from scipy import stats
+
+Z = 1.959963984540054
+Interval = tuple[float, float]
+UNKNOWN = (math.nan, math.nan)
+AREAS = np.sin(np.linspace(0, np.pi / 2, 4001)) ** 2
 
 
-def corrected_interval(fold_values: np.ndarray, folds: int) -> tuple[float, float]:
-    """For the mean over repeated k-fold cross-validation (Nadeau and Bengio 2003).
+def wald(value: float, variance: float, bounds: Interval = (0, 1)) -> Interval:
+    low, high = np.clip(value + Z * math.sqrt(variance) * np.array([-1, 1]), *bounds)
+    return float(low), float(high)
 
-    Folds share their training patients, so the plain standard error of the mean is far too small.
+
+def p_value(difference: float, variance: float) -> float:
+    """Two-sided, from the normal distribution. With no variance there is no test, unless nothing differs."""
+    if not variance > 0:
+        return 1.0 if difference == 0 else math.nan
+    return math.erfc(abs(difference) / math.sqrt(2 * variance))
+
+
+def wilson(share: float, count: float) -> Interval:
+    if not count > 0:
+        return UNKNOWN
+    centre = (share * count + Z**2 / 2) / (count + Z**2)
+    half = Z * math.sqrt(share * (1 - share) * count + Z**2 / 4) / (count + Z**2)
+    return min(share, max(0.0, centre - half)), max(share, min(1.0, centre + half))
+
+
+def ratio_interval(above: float, above_count: float, below: float, below_count: float) -> Interval:
+    """For a ratio of two shares, on the log scale (Simel 1991). Half a patient fills any empty cell."""
+    if not above_count > 0 < below_count:
+        return UNKNOWN
+    extra = 0.5 if {above, below} & {0, 1} else 0
+    hits = np.array([above * above_count, below * below_count]) + extra
+    counts = np.array([above_count, below_count]) + 2 * extra
+    ratio, factor = hits[0] * counts[1] / (hits[1] * counts[0]), math.exp(Z * math.sqrt(sum(1 / hits - 1 / counts)))
+    return float(ratio / factor) if above else 0.0, float(ratio * factor) if below else math.inf
+
+
+def typical_variance(area: np.ndarray | float, positives: int, negatives: int) -> np.ndarray:
+    """Of an AUC whose true value is `area` (Hanley and McNeil 1982, as made symmetric by Newcombe 2006)."""
+    shape = (1 - area) / (2 - area) + area / (1 + area)
+    return np.asarray(area * (1 - area) * (1 + ((positives + negatives) / 2 - 1) * shape) / (positives * negatives))
+
+
+def auc_interval(area: float, variance: float, positives: int, negatives: int, inflation: float = 1) -> Interval:
+    """Every true AUC from which `area` lies within 1.96 standard errors, so it keeps a width at 0 and 1.
+
+    The error is the typical one at each true AUC, raised where the observed `variance` is greater than typical.
     """
-    count = len(fold_values)
-    error = np.sqrt(np.var(fold_values, ddof=1) * (1 / count + 1 / (folds - 1)))
-    half = stats.t.ppf(0.975, count - 1) * error
-    return max(0.0, fold_values.mean() - half), min(1.0, fold_values.mean() + half)
+    if math.isnan(area):
+        return UNKNOWN
+    excess = max(1, variance / max(float(typical_variance(area, positives, negatives)), 1e-12))
+    near = AREAS[(AREAS - area) ** 2 <= Z**2 * inflation * excess * typical_variance(AREAS, positives, negatives)]
+    return float(near.min(initial=area)), float(near.max(initial=area))

@@ -1,7 +1,6 @@
 """ROC analysis of scores against true/false labels. A higher score means positive."""
 
 import numpy as np
-from scipy.stats import rankdata
 
 
 def auc(positive: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -9,8 +8,37 @@ def auc(positive: np.ndarray, scores: np.ndarray) -> np.ndarray:
     positives, negatives = np.count_nonzero(positive), np.count_nonzero(~positive)
     if not positives or not negatives:
         return np.full(scores.shape[:-1], np.nan)
-    rank_sum = rankdata(scores, axis=-1)[..., positive].sum(axis=-1)
-    return (rank_sum - positives * (positives + 1) / 2) / (positives * negatives)
+    order, place = scores.argsort(axis=-1), np.arange(len(positive))
+    ordered = np.take_along_axis(scores, order, -1)
+    new = np.ones((*scores.shape[:-1], len(place) + 1), bool)
+    new[..., 1:-1] = ordered[..., 1:] != ordered[..., :-1]
+    # Equal scores share the rank midway between the first and the last of them.
+    first = np.maximum.accumulate(np.where(new[..., :-1], place, 0), -1)
+    last = np.minimum.accumulate(np.where(new[..., 1:], place, len(place))[..., ::-1], -1)[..., ::-1]
+    twice_rank_sum = np.sum((first + last) * positive[order], axis=-1)
+    return (twice_rank_sum - positives * (positives - 1)) / (2 * positives * negatives)
+
+
+def placements(positive: np.ndarray, scores: np.ndarray, folds: np.ndarray) -> np.ndarray:
+    """For each row, the share of its fold's other class that it is rightly ranked against; NaN if there is none.
+
+    Their mean in either class is the fold's AUC (DeLong 1988).
+    """
+    start = folds.astype(np.int64) * len(scores)
+    keys, shares = start + np.unique(scores, return_inverse=True)[1], np.empty(len(scores))
+    for own in (positive, ~positive):
+        others = np.sort(keys[~own])
+        first, last = others.searchsorted(start[own]), others.searchsorted(start[own] + len(scores))
+        below = (others.searchsorted(keys[own]) + others.searchsorted(keys[own], "right")) / 2 - first
+        shares[own] = below / np.where(last > first, last - first, np.nan)
+    return np.where(positive, shares, 1 - shares)
+
+
+def average_precision(positive: np.ndarray, scores: np.ndarray) -> float:
+    """The area under the precision-recall curve, in steps."""
+    sensitivity, specificity, _ = roc_curve(positive, scores)
+    found, false = sensitivity[1:] * positive.sum(), (1 - specificity[1:]) * (~positive).sum()
+    return float(np.diff(sensitivity) @ (found / (found + false)))
 
 
 def roc_curve(positive: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -26,5 +54,5 @@ def roc_curve(positive: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.
 def youden_cutoff(positive: np.ndarray, scores: np.ndarray) -> float:
     """The cut-off with the greatest sensitivity + specificity; of equals, the most balanced."""
     sensitivity, specificity, cutoffs = roc_curve(positive, scores)
-    order = np.lexsort((np.abs(sensitivity - specificity), -np.round(sensitivity + specificity, 12)))
+    order = np.lexsort((-sensitivity, np.abs(sensitivity - specificity), -np.round(sensitivity + specificity, 12)))
     return float(cutoffs[order[0]])

@@ -1,4 +1,4 @@
-"""Stratified folds that never split a patient."""
+"""Stratified folds and test groups that never split a patient."""
 
 import numpy as np
 
@@ -7,21 +7,43 @@ from quscli.core.dataset import Dataset
 LEAST_PATIENTS_IN_CLASS = 5
 
 
-def smaller_class(data: Dataset) -> int:
-    """The number of patients in the smaller class."""
-    return min(len(np.unique(data.patients[data.positive == side])) for side in (False, True))
+def class_sizes(data: Dataset) -> np.ndarray:
+    """The number of patients in each class."""
+    return np.array([len(np.unique(data.patients[data.labels == label])) for label in range(data.classes)])
 
 
-def why_skipped(data: Dataset) -> str | None:
-    if (count := smaller_class(data)) < LEAST_PATIENTS_IN_CLASS:
-        return f"skipped: one class has {count} patients, and at least {LEAST_PATIENTS_IN_CLASS} are needed"
+def why_skipped(data: Dataset, classes: tuple[str, ...]) -> str | None:
+    sizes = class_sizes(data)
+    if sizes.min() < LEAST_PATIENTS_IN_CLASS:
+        return (
+            f"skipped: class {classes[sizes.argmin()]} has {sizes.min()} patients to learn from, "
+            f"and at least {LEAST_PATIENTS_IN_CLASS} are needed"
+        )
     return None
 
 
+def fold_count(data: Dataset, folds: int) -> int:
+    """A class with fewer patients than `folds` gets fewer, so that each fold holds every class."""
+    return min(folds, int(class_sizes(data).min()))
+
+
 def assign_folds(data: Dataset, folds: int, seed: int) -> np.ndarray:
-    """Each row's fold. A class with fewer patients than `folds` gets fewer, so that each holds both classes."""
-    _, patient_of_row = np.unique(data.patients, return_inverse=True)
-    share = np.bincount(patient_of_row, data.positive) / np.bincount(patient_of_row)
-    # Dealt like cards in this order, patients with visits in both classes count towards either.
-    order = np.lexsort((np.random.default_rng(seed).random(len(share)), np.floor(share) + np.ceil(share)))
-    return (order.argsort() % min(folds, smaller_class(data)))[patient_of_row]
+    """Each row's fold, from 1."""
+    return 1 + _dealing_order(data.patients, [data.labels], seed) % fold_count(data, folds)
+
+
+def draw_test_group(patients: np.ndarray, strata: list[np.ndarray], share: float, seed: int) -> np.ndarray:
+    """For each row, whether its patient is among the `share` that is drawn evenly from each stratum."""
+    place = _dealing_order(patients, strata, seed)
+    return np.floor((place + 1) * share + 0.5) > np.floor(place * share + 0.5)
+
+
+def _dealing_order(patients: np.ndarray, strata: list[np.ndarray], seed: int) -> np.ndarray:
+    """For each row, its patient's place in a pack that is shuffled, then sorted by each stratum in turn."""
+    names, patient_of_row = np.unique(patients, return_inverse=True)
+    keys = []
+    for stratum in strata:
+        # A patient with visits in two classes lies between them, and so counts towards either.
+        mean = np.bincount(patient_of_row, stratum) / np.bincount(patient_of_row)
+        keys.append(np.floor(mean) + np.ceil(mean))
+    return np.lexsort((np.random.default_rng(seed).random(len(names)), *keys[::-1])).argsort()[patient_of_row]

@@ -1,45 +1,105 @@
 """The validation loop that every preset shares."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
 from quscli.core.dataset import Dataset
 from quscli.core.seeds import derive_seed
-from quscli.stats.roc import auc, youden_cutoff
+from quscli.validation.classifier import Classifier, Verdicts
 from quscli.validation.folds import assign_folds
-from quscli.validation.procedure import Procedure, imputed, medians
+from quscli.validation.importance import permutation_drops
+from quscli.validation.procedure import Procedure
+from quscli.validation.rivals import Rivals
+
+Outcome = dict[str, pd.DataFrame]
+"""Tables by name. A trial gives two.
+
+`predictions`: `model`, `split`, `row`, `pooled` (true: of the whole visit that this row begins), `fold`, `label`,
+`positive` and the verdicts. Every model has the same visits, in the same order.
+`usage`: `model`, `fold`, and each `feature` that it used, with `auc_drop` and `accuracy_drop`.
+"""
+NO_RIVALS = Rivals()
 
 
-def cross_validate(procedure: Procedure, data: Dataset, baselines: Dataset, folds: int, seed: int) -> pd.DataFrame:
-    """One round of cross-validation: each row's prediction by each model and baseline that never saw it."""
-    fold_of_row = assign_folds(data, folds, derive_seed(seed, "folds"))
-    return pd.concat(
-        predict_held_out(procedure, data, baselines, fold_of_row == fold, derive_seed(seed, fold)).assign(fold=fold + 1)
-        for fold in np.unique(fold_of_row)
-    )
+def cross_validate(procedure: Procedure, data: Dataset, folds: int, seed: int, rivals: Rivals = NO_RIVALS) -> Outcome:
+    """One round of cross-validation: each row's prediction by each model and rival that never saw its patient."""
+    return leave_out(procedure, data, folds_of(data, folds, seed), seed, rivals)
 
 
-def predict_held_out(
-    procedure: Procedure, data: Dataset, baselines: Dataset, held_out: np.ndarray, seed: int
-) -> pd.DataFrame:
-    """Fit everything on the other rows, and score the `held_out` ones."""
-    results = {
-        name: (classifier.scores(data.rows(held_out)), classifier.cutoff, "+".join(classifier.features))
-        for name, classifier in procedure.fit(data.rows(~held_out), seed).items()
+def folds_of(data: Dataset, folds: int, seed: int) -> np.ndarray:
+    return assign_folds(data, folds, derive_seed(seed, "folds"))
+
+
+def leave_out(
+    procedure: Procedure,
+    data: Dataset,
+    fold_of_row: np.ndarray,
+    seed: int,
+    rivals: Rivals = NO_RIVALS,
+    only: Iterable[int] | None = None,
+) -> Outcome:
+    """Tests on each fold in turn, or `only` on some, what was learned from all the other rows."""
+    folds = np.unique(fold_of_row) if only is None else only
+    return joined(trial(procedure, data, fold_of_row == f, derive_seed(seed, f), rivals, fold=f) for f in folds)
+
+
+def trial(
+    procedure: Procedure,
+    data: Dataset,
+    held_out: np.ndarray,
+    seed: int,
+    rivals: Rivals = NO_RIVALS,
+    fitted: dict[str, Classifier] | None = None,
+    fold: int = 1,
+    shuffles: int = 1,
+) -> Outcome:
+    """Scores the `held_out` rows by models fitted on the others, unless they are `fitted` already."""
+    training, test, rows = data.rows(~held_out), data.rows(held_out), np.flatnonzero(held_out)
+    fitted = fitted or procedure.fit(training, seed)
+    first = test.pooled(np.empty((0, len(rows))))[0]
+    of_visits, of_rows = {}, {}
+    for name, classifier in (fitted | rivals.comparators(procedure, fitted, training, seed)).items():
+        outputs = classifier.scorer.outputs(test)
+        of_visits[name] = classifier.verdicts(test.pooled(outputs)[1])
+        if data.visits is not None:
+            of_rows[name] = classifier.verdicts(outputs, pooled=False)
+    tables = [_table(of_visits | rivals.verdicts(data, held_out), data, rows[first], fold=fold, pooled=True)]
+    if of_rows:
+        tables.append(_table(of_rows, data, rows, fold=fold, pooled=False))
+    usage = [
+        (name, fold, feature, *drops)
+        for name, classifier in fitted.items()
+        for feature, drops in zip(
+            classifier.scorer.features, permutation_drops(classifier, test, shuffles, seed), strict=True
+        )
+    ]
+    return {
+        "predictions": pd.concat(tables, ignore_index=True),
+        "usage": pd.DataFrame(usage, columns=["model", "fold", "feature", "auc_drop", "accuracy_drop"]),
     }
-    for name in baselines.features:
-        results[f"baseline:{name}"] = (*_score_baseline(baselines.columns((name,)), held_out), name)
-    rows = {"row": np.flatnonzero(held_out), "positive": data.positive[held_out]}
-    return pd.concat(
-        pd.DataFrame({"model": name, **rows, "score": scores, "predicted": scores > cutoff, "features": features})
-        for name, (scores, cutoff, features) in results.items()
-    )
 
 
-def _score_baseline(baseline: Dataset, held_out: np.ndarray) -> tuple[np.ndarray, float]:
-    """Its raw value, with the direction and the cut-off that the training rows give."""
-    training, values = baseline.rows(~held_out), baseline.values[held_out, 0]
-    known = imputed(training).values[:, 0]
-    sign = 1 if auc(training.positive, known) >= 0.5 else -1
-    scores = sign * np.where(np.isnan(values), medians(training), values)
-    return scores, youden_cutoff(training.positive, sign * known)
+def joined(outcomes: Iterable[Outcome]) -> Outcome:
+    parts: dict[str, list[pd.DataFrame]] = {}
+    for outcome in outcomes:
+        for name, table in outcome.items():
+            if len(table):
+                parts.setdefault(name, []).append(table)
+    return {name: pd.concat(tables, ignore_index=True) for name, tables in parts.items()}
+
+
+def _table(verdicts: dict[str, Verdicts], data: Dataset, rows: np.ndarray, **constants: int) -> pd.DataFrame:
+    said = dict(zip(Verdicts._fields, map(np.array, zip(*verdicts.values(), strict=True)), strict=True))
+    columns = {
+        "model": np.array(list(verdicts), object)[:, None, None],
+        "split": np.arange(len(data.splits))[:, None],
+        "row": rows,
+        **constants,
+        "label": data.labels[rows].astype(int),
+        "positive": data.truth[:, rows],
+        **said,
+        "called": said["called"][:, None],
+    }
+    return pd.DataFrame({name: np.broadcast_to(column, said["score"].shape).ravel() for name, column in columns.items()})

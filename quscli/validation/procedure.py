@@ -4,7 +4,9 @@
 is handed training rows only, so nothing can leak from the rows on which it is then tested.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -12,60 +14,96 @@ from quscli.core.dataset import Dataset
 from quscli.core.seeds import derive_seed
 from quscli.core.settings import Settings
 from quscli.models import MODELS
-from quscli.models.model import Model
+from quscli.models.svm import Svm
 from quscli.selection import SELECTORS
 from quscli.selection.selector import Candidates, Selection
-from quscli.stats.roc import auc, youden_cutoff
+from quscli.stats.calibration import platt
+from quscli.stats.roc import auc
+from quscli.validation.classifier import Classifier, ImageScorer, Member, TableScorer
 
 
-@dataclass(frozen=True)
-class Classifier:
-    model: Model
-    features: tuple[str, ...]
-    fill: tuple[float, ...]
-    """What stands in for a missing value of each feature."""
-    cutoff: float
-    """A score above this is called positive."""
+def kind_of(model: str) -> Any:
+    """The class of a model, or of one of its variants, such as `dganet@60px`."""
+    return MODELS[model.partition("@")[0]]
 
-    def scores(self, data: Dataset) -> np.ndarray:
-        values = data.columns(self.features).values
-        return self.model.decision_function(np.where(np.isnan(values), self.fill, values))
+
+def takes_images(model: str) -> bool:
+    return getattr(kind_of(model), "takes_images", False)
 
 
 @dataclass(frozen=True)
 class Selecting:
-    """The first half of the procedure, which all its models share."""
+    """The first half of the procedure, which all its table models share."""
 
     method: str
     settings: Settings
 
-    def __call__(self, data: Dataset, seed: int, in_fold: bool = False) -> Selection:
-        return SELECTORS[self.method].select(imputed(data), self.settings, derive_seed(seed, "select"), in_fold)
+    def __call__(self, data: Dataset, seed: int, in_fold: bool = False) -> list[Selection]:
+        """A selection for each of the two-class problems in `data`."""
+        select, seed = SELECTORS[self.method].select, derive_seed(seed, "select")
+        return [select(problem, self.settings, seed, in_fold) for problem in imputed(data).one_against_rest()]
 
 
 @dataclass(frozen=True)
 class Procedure:
     select: Selecting
     models: dict[str, Settings]
+    bases: dict[str, Settings] = field(default_factory=dict)
+    """The networks on which other models build."""
 
-    def fit(self, data: Dataset, seed: int, candidates: Candidates | None = None) -> dict[str, Classifier]:
+    @property
+    def table_models(self) -> list[str]:
+        return [name for name in self.models if not takes_images(name)]
+
+    @property
+    def needs_images(self) -> bool:
+        return any(map(takes_images, self.models))
+
+    def fit(self, data: Dataset, seed: int, candidates: list[Candidates] | None = None) -> dict[str, Classifier]:
         """Each model on its best set of features. Without `candidates`, they are first selected from `data`."""
-        candidates = candidates or self.select(data, seed, in_fold=True).candidates
-        return {name: self._best(name, data, derive_seed(seed, name), candidates) for name in self.models}
+        if self.table_models and not candidates:
+            candidates = [selection.candidates for selection in self.select(data, seed, in_fold=True)]
 
-    def _best(self, name: str, data: Dataset, seed: int, candidates: Candidates) -> Classifier:
-        def fitted(features: tuple[str, ...]) -> Classifier:
-            chosen = data.columns(features)
-            model = MODELS[name](self.models[name], seed).fit(imputed(chosen).values, data.positive, data.patients)
-            return Classifier(
-                model, features, tuple(medians(chosen)), youden_cutoff(data.positive, model.unseen_scores_)
-            )
+        @cache
+        def network(name: str) -> Any:
+            model = kind_of(name)((self.bases | self.models)[name], derive_seed(seed, name))
+            base = [network(model.builds_on)] if getattr(model, "builds_on", None) else []
+            return model.fit(data.images, data.labels.astype(int), data.patients, *base)
 
-        return max(map(fitted, candidates), key=lambda c: float(auc(data.positive, c.model.unseen_scores_)))
+        classifiers = {}
+        for name, settings in self.models.items():
+            if takes_images(name):
+                scorer = ImageScorer(network(name))
+                classifiers[name] = Classifier.learn(scorer, data, scorer.combined(network(name).unseen_scores_))
+            else:
+                classifiers[name] = fit_table(name, settings, data, seed, candidates or [])
+        return classifiers
+
+
+def fit_table(name: str, settings: Settings, data: Dataset, seed: int, candidates: list[Candidates]) -> Classifier:
+    """For each two-class problem, the model keeps the candidate features with the best AUC on unseen patients."""
+    normal = {"normal": ~data.positive} if kind_of(name) is Svm else {}
+
+    def best(problem: Dataset, choices: Candidates) -> Member:
+        def fitted(features: tuple[str, ...]) -> Member:
+            chosen, model = problem.columns(features), kind_of(name)(settings, derive_seed(seed, name))
+            model.fit(imputed(chosen).values, problem.positive, problem.patients, **normal)
+            return Member(model, features, tuple(medians(chosen)))
+
+        return max(map(fitted, choices), key=lambda member: float(auc(problem.positive, member.model.unseen_scores_)))
+
+    problems = data.one_against_rest()
+    members = tuple(best(*pair) for pair in zip(problems, candidates, strict=True))
+    unseen = np.array([member.model.unseen_scores_ for member in members])
+    odds = map(platt, (problem.positive for problem in problems), unseen) if len(members) > 1 else ()
+    scorer = TableScorer(members, tuple(odds))
+    return Classifier.learn(scorer, data, scorer.combined(unseen))
 
 
 def medians(data: Dataset) -> np.ndarray:
-    return np.ma.median(np.ma.masked_invalid(data.values), axis=0).filled(0)
+    """Of each feature's known values; 0 if it has none."""
+    ordered, known = np.sort(data.values, axis=0), np.count_nonzero(~np.isnan(data.values), axis=0)
+    return np.nan_to_num(np.take_along_axis(ordered, np.array([known - 1, known]) // 2, 0).mean(axis=0))
 
 
 def imputed(data: Dataset) -> Dataset:

@@ -1,0 +1,67 @@
+"""The `evaluate` section of a study file."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from quscli.config.cohort_tables import CohortTables
+from quscli.config.columns import Column, Columns
+from quscli.core.settings import Settings, one_or_many
+from quscli.validation.bootstrap import Bootstrap
+from quscli.validation.summary import OVERLAP
+
+
+class Evaluate(Settings):
+    references = (
+        "DeLong ER, DeLong DM, Clarke-Pearson DL. Comparing the areas under two or more correlated receiver "
+        "operating characteristic curves: a nonparametric approach. Biometrics 1988;44:837-845.",
+        "Newcombe RG. Confidence intervals for an effect size measure based on the Mann-Whitney statistic. "
+        "Part 2: asymptotic methods and evaluation. Stat Med 2006;25:559-573.",
+    )
+
+    folds: Annotated[int, Field(ge=2, le=50)] = 5
+    """Folds of the cross-validation, split by patient."""
+    repeats: Annotated[int, Field(ge=0, le=200)] = 5
+    """How often it is repeated with new folds. With a test group, 0 leaves it out."""
+    holdout: Column | None = None
+    """A column in which `test` marks the test patients. Nothing is learned from them."""
+    test_share: Annotated[float, Field(ge=0, le=0.9)] = 0
+    """Without `holdout`: this share of the patients is drawn as the test group, evenly from each site and class."""
+    site: Column | None = None
+    """A column that names each patient's site."""
+    leave_site_out: bool = True
+    """With `site`: also test on each site what was learned from the others."""
+    subgroups: Columns = ()
+    """Results are also given for each value of these columns, or for both sides of a split such as `bmi>=30`."""
+    baselines: Columns = ()
+    """Features or patient columns that are scored alone, on the same folds."""
+    readers: Columns | dict[Column, Columns] = ()
+    """Columns of readers' calls, written like the labels. With several label columns, or for yes-or-no calls, say
+    what was called: `{fibrosis: [reader_a], "steatosis>=1": [reader_b]}`."""
+    comparators: Annotated[tuple[Literal["svm", "each_feature", "all_features"], ...], one_or_many] = ()
+    """An SVM on the first model's features; each feature alone, as a baseline; the first model on all features."""
+    published: bool = False
+    """Also report the figure that the preset's paper would give. It is optimistic, and never replaces the others."""
+    bootstrap: Bootstrap = Bootstrap()
+    cohort: CohortTables = CohortTables()
+
+    @property
+    def has_test_group(self) -> bool:
+        return bool(self.holdout or self.test_share)
+
+    def describe(self) -> str:
+        sentences = {
+            f"Accuracy was estimated by {self.folds}-fold stratified cross-validation, split by patient and run "
+            f"{'once' if self.repeats == 1 else f'{self.repeats} times'}. Imputation by the median, feature "
+            "selection, tuning, the Youden cut-off and Platt's calibration were learned anew in each training "
+            "fold, and AUCs were averaged over folds.": self.repeats,
+            f"A test group of {self.test_share:.0%} of the patients was drawn at random, stratified by "
+            f"{'site and ' * bool(self.site)}class.": self.test_share and not self.holdout,
+            "The final model and its cut-off were learned from the development patients alone, and applied once "
+            "to the test group.": self.has_test_group,
+            "Each site was also scored by a model learned from the other sites.": self.site and self.leave_site_out,
+            "AUCs have 95% score intervals (Newcombe), proportions Wilson intervals, and AUCs were compared by "
+            "DeLong's paired test.": True,
+            f"In cross-validation, variances were multiplied by {OVERLAP} for the overlap of folds.": self.repeats,
+        }
+        return " ".join(sentence for sentence, applies in sentences.items() if applies)

@@ -1,0 +1,96 @@
+"""The groups of patients that `evaluate` names: the test group, sites and subgroups. All follow `cohort.rows`."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from quscli.core.errors import InputError
+from quscli.core.problems import refuse
+from quscli.core.seeds import derive_seed
+from quscli.stages.clinical import clinical_values
+from quscli.stages.run import Run
+from quscli.validation.folds import draw_test_group
+from quscli.validation.targets import grades, is_graded, label_column, targets_of, words
+
+THRESHOLD = re.compile(r".+?(?:>=|≥)\s*[a-z]?(-?\d+(?:\.\d+)?)")
+MOST_SUBGROUPS = 12
+MOST_SITES = 100
+
+
+def test_rows(run: Run) -> np.ndarray:
+    """Whether each row belongs to the test group."""
+    settings, patients = run.study.evaluate, run.cohort.rows.patient.to_numpy(str)
+    if settings.holdout:
+        marks = _labels(run, "evaluate.holdout", settings.holdout).eq("test")
+        _one_for_each_patient(run, settings.holdout, marks)
+        if marks.all() or not marks.any():
+            raise InputError(
+                f"evaluate.holdout: column {settings.holdout} must say `test` for some patients, and not for all."
+            )
+        return marks.to_numpy(bool)
+    if not settings.test_share or not run.study.select.targets:
+        return np.zeros(len(patients), bool)
+    targets = targets_of(run.cohort.table("select.targets"), run.study.select.targets)
+    strata = [sites(run), *(run.cohort.aligned(target.labels) for target in targets)]
+    codes = [pd.factorize(stratum, sort=True)[0] for stratum in strata]
+    return draw_test_group(patients, codes, settings.test_share, derive_seed(run.study.seed, "test group"))
+
+
+def sites(run: Run) -> pd.Series:
+    if not (column := run.study.evaluate.site):
+        return pd.Series("", run.cohort.rows.index)
+    found = _labels(run, "evaluate.site", column)
+    refuse(
+        f"evaluate.site: patient {patient} has no {column}. Fill it in."
+        for patient in run.cohort.rows.patient[found.isna()].unique()
+    )
+    _one_for_each_patient(run, column, found)
+    if found.nunique() > MOST_SITES:
+        raise InputError(f"evaluate.site: {column} names {found.nunique()} sites, and at most {MOST_SITES} can be.")
+    return found
+
+
+def subsets(run: Run) -> dict[str, np.ndarray]:
+    """The rows of each subgroup and site, by its name in the results."""
+    settings, found = run.study.evaluate, {}
+    for name in settings.subgroups:
+        column = label_column(name)
+        if split := THRESHOLD.fullmatch(name):
+            values = _measure(run, column)
+            found[f"{column}<{split[1]}"] = values < float(split[1])
+            found[f"{column}>={split[1]}"] = values >= float(split[1])
+        elif (labels := _labels(run, "evaluate.subgroups", name)).nunique() <= MOST_SUBGROUPS:
+            found |= _each_value(name, labels)
+        else:
+            raise InputError(
+                f"evaluate.subgroups: {name} has {labels.nunique()} different values, and at most {MOST_SUBGROUPS} "
+                f'can be subgroups. Name a split, as in "{name}>=30".'
+            )
+    if settings.site:
+        found |= _each_value(settings.site, sites(run))
+    return {name: rows.to_numpy(bool) for name, rows in found.items()}
+
+
+def _each_value(column: str, labels: pd.Series) -> dict[str, pd.Series]:
+    return {f"{column}={value}": labels == value for value in sorted(labels.dropna().unique())}
+
+
+def _labels(run: Run, purpose: str, column: str) -> pd.Series:
+    return run.cohort.aligned(words(run.cohort.table(purpose), column))
+
+
+def _measure(run: Run, column: str) -> pd.Series:
+    table = run.cohort.table("evaluate.subgroups")
+    if column in table and table.present(column).str.match("[A-Za-z]").any() and is_graded(table, column):
+        return run.cohort.aligned(grades(table, column))
+    return clinical_values(run, column)
+
+
+def _one_for_each_patient(run: Run, column: str, values: pd.Series) -> None:
+    counts = values.groupby(run.cohort.rows.patient).nunique()
+    refuse(
+        f"{run.cohort.table(column).path}, column {column}: the visits of patient {patient} differ, so the patient "
+        "would be both learned from and tested. Give all their visits one value."
+        for patient in counts.index[counts > 1]
+    )

@@ -1,0 +1,68 @@
+"""The baselines, readers and comparators that `evaluate` names."""
+
+import numpy as np
+import pandas as pd
+
+from quscli.core.errors import InputError, suggest
+from quscli.core.problems import gathering
+from quscli.stages import features, tasks
+from quscli.stages.clinical import clinical_values
+from quscli.stages.rows import Rows
+from quscli.stages.run import Run
+from quscli.validation.readers import calls
+from quscli.validation.rivals import Rivals
+from quscli.validation.targets import Target
+
+
+def rivals(run: Run, target: Target, rows: Rows) -> Rivals:
+    settings, measured = run.study.evaluate, features.update(run)
+    names = (*settings.baselines, *rows.data.features * ("each_feature" in settings.comparators))
+    baselines = {name: measured[name] if name in rows.data.features else _column(run, name) for name in names}
+    return Rivals(
+        {name: values.replace([np.inf, -np.inf], np.nan).to_numpy(float)[rows.visits] for name, values in baselines.items()},
+        {name: said[:, rows.visits] for name, said in _readers(run, target).items()},
+        run.study.train.svm if "svm" in settings.comparators else None,  # type: ignore[attr-defined]
+        "all_features" in settings.comparators,
+    )
+
+
+def check(run: Run) -> None:
+    """A baseline that is no column of the patient table may yet be a feature of the scans."""
+    targets, table = tasks.targets(run), run.cohort.table("select.targets")
+    known = sorted({name for target in targets for name in (target.column, *target.splits)})
+    with gathering() as problems:
+        for subject in _subjects(run).keys() - known:
+            problems.note(f"evaluate.readers: '{subject}' is not a target. {suggest(subject, known)}")
+        for target in targets:
+            with problems.noting():
+                _readers(run, target)
+        for name in run.study.evaluate.baselines:
+            if name in table or not run.cohort.scans:
+                with problems.noting():
+                    _column(run, name)
+
+
+def _column(run: Run, name: str) -> pd.Series:
+    table = run.cohort.table("evaluate.baselines")
+    if name in table and len(cells := table.present(name)) and cells.str.match("[A-Za-z]").all():
+        raise InputError(f"evaluate.baselines: {name} holds no numbers. Name readers' calls in evaluate.readers.")
+    return clinical_values(run, name)
+
+
+def _subjects(run: Run) -> dict[str, tuple[str, ...]]:
+    readers = run.study.evaluate.readers
+    if not readers or isinstance(readers, dict):
+        return dict(readers or {})  # type: ignore[arg-type]
+    first, *others = dict.fromkeys(target.column for target in tasks.targets(run))
+    if others:
+        raise InputError(f"evaluate.readers: say what each reader called, as in {{{first}: [{readers[0]}]}}.")
+    return {first: readers}
+
+
+def _readers(run: Run, target: Target) -> dict[str, np.ndarray]:
+    return {
+        column: np.array([run.cohort.aligned(split) for split in said], float)
+        for subject, columns in _subjects(run).items()
+        for column in columns
+        if (said := calls(run.cohort.table("evaluate.readers"), column, target, subject))
+    }

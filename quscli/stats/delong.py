@@ -1,0 +1,59 @@
+"""The AUC's sampling error, from each patient's influence on it (DeLong 1988; Obuchowski 1997)."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from quscli.stats.roc import placements
+
+
+class Design(NamedTuple):
+    """Who was scored, and when. All are whole numbers, for each row."""
+
+    patient: np.ndarray
+    repeat: np.ndarray
+    fold: np.ndarray
+
+    @classmethod
+    def single(cls, patients: np.ndarray) -> "Design":
+        """One group of patients, scored once."""
+        once = np.zeros(len(patients), int)
+        return cls(np.unique(patients, return_inverse=True)[1], once, once)
+
+    def rows(self, which: np.ndarray) -> "Design":
+        return Design(*(column[which] for column in self))
+
+
+@dataclass(frozen=True)
+class Area:
+    value: float
+    influence: np.ndarray
+    """(repeat, patient): each patient's share in the error of each repeat's AUC."""
+
+    @classmethod
+    def of(cls, positive: np.ndarray, scores: np.ndarray, design: Design, by_size: bool = False) -> "Area":
+        """The mean AUC of the folds that hold both classes: equally weighted, or `by_size`."""
+        shape = (design.repeat.max(initial=0) + 1, design.patient.max(initial=0) + 1)
+        folds = design.repeat * (design.fold.max(initial=0) + 1) + design.fold
+        shares = placements(positive, scores, folds)
+        used = ~np.isnan(shares)
+        if not used.any():
+            return cls(np.nan, np.full(shape, np.nan))
+        shares, folds, positive, design = shares[used], folds[used], positive[used], design.rows(used)
+        weights = (np.bincount(folds)[folds] if by_size else 1) / np.bincount(2 * folds + positive)[2 * folds + positive]
+        value = np.average(shares[positive], weights=weights[positive])
+        weights /= np.bincount(design.repeat, weights * positive)[design.repeat]
+        counts = np.array([len(np.unique(design.patient[positive == side])) for side in (False, True)])
+        errors = weights * (shares - value) * np.sqrt(counts / np.maximum(counts - 1, 1))[positive.astype(int)]
+        influence = np.bincount(design.repeat * shape[1] + design.patient, errors, shape[0] * shape[1])
+        return cls(float(value), influence.reshape(shape)[np.unique(design.repeat)])
+
+    def __sub__(self, other: "Area") -> "Area":
+        """Of two scores for the same rows."""
+        return Area(self.value - other.value, self.influence - other.influence)
+
+    @property
+    def variance(self) -> float:
+        """That of one repeat."""
+        return float(np.square(self.influence).sum(axis=1).mean())

@@ -1,0 +1,26 @@
+"""How much worse a model does on its test rows when one feature is shuffled among them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from quscli.core.dataset import Dataset
+from quscli.stats.roc import auc
+from quscli.validation.classifier import Classifier
+
+
+def permutation_drops(classifier: Classifier, test: Dataset, shuffles: int, seed: int) -> np.ndarray:
+    """(feature, 2): for each feature that the model uses, the mean fall in AUC and in accuracy."""
+    used, random = test.columns(classifier.scorer.features), np.random.default_rng(seed)
+    rows, features = used.values.shape
+    drops = np.zeros((features, 2))
+    for _ in range(shuffles if features else 0):
+        copies = np.repeat(used.values[None], 1 + features, axis=0)
+        copies[1 + np.arange(features), :, np.arange(features)] = used.values[random.permutation(rows)].T
+        outputs = classifier.scorer.outputs(replace(used, values=copies.reshape(-1, features)))
+        verdicts = classifier.verdicts(outputs, pooled=False)
+        scores = verdicts.score.reshape(-1, 1 + features, rows)
+        area = np.mean([auc(*pair) for pair in zip(test.truth, scores, strict=True)], axis=0)
+        merit = np.c_[area, (verdicts.called.reshape(-1, rows) == test.labels).mean(axis=1)]
+        drops += (merit[0] - merit[1:]) / shuffles
+    return drops

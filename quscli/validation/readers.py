@@ -1,0 +1,43 @@
+"""Readers' calls, from a column of the patient table."""
+
+import numpy as np
+import pandas as pd
+
+from quscli.core.dataset import splits_of
+from quscli.core.errors import InputError
+from quscli.core.problems import refuse
+from quscli.readers.tables import Table
+from quscli.validation.targets import YES_NO, Target, class_numbers, grade_range, grades, words
+
+
+def calls(table: Table, column: str, target: Target, subject: str) -> list[pd.Series] | None:
+    """For each split of `target`: 1, 0, or NaN where the reader did not say. None if the calls are of something else.
+
+    Calls of a label column are written like its labels. Calls of one split are yes or no.
+    """
+    if subject in target.splits:
+        said = grades(table, column)
+        refuse(table.error(row, column, f"is not yes or no, as a call of {subject} is.") for row in said.index[said > 1])
+        return [said if split == subject else said * np.nan for split in target.splits]
+    if subject != target.column:
+        return None
+    cells = words(table, column).dropna()
+    understood = cells.map(
+        (lambda cell: grade_range(YES_NO.get(cell, cell))) if target.levels else class_numbers(target.classes).get
+    )
+    refuse(
+        table.error(row, column, f"'{cell}' is not a label of {subject}. Correct or empty it.")
+        for row, cell in cells[understood.isna()].items()
+    )
+    if not target.levels:
+        answers = splits_of(len(target.classes), False)[:, understood.to_numpy(int)].astype(float)
+    else:
+        low, high = np.reshape(understood.tolist(), (-1, 2)).T
+        if high.max(initial=0) <= 1 < grades(table, subject).max():
+            raise InputError(
+                f"{table.path}, column {column}: these look like yes-or-no calls. Say of what, as in "
+                f'evaluate.readers: {{"{target.splits[0]}": {column}}}.'
+            )
+        levels = np.array(target.levels)[:, None]
+        answers = np.where((low < levels) & (levels <= high), np.nan, low >= levels)
+    return [pd.Series(answer, cells.index).reindex(table.cells.index) for answer in answers]
