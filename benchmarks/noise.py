@@ -5,9 +5,9 @@ import numpy as np
 from benchmarks.measure import show
 from quscli.models.forest import ForestSettings
 from quscli.selection.combinations import Combinations
-from quscli.stats.roc import auc
 from quscli.validation.nested import cross_validate
 from quscli.validation.procedure import Procedure, Selecting
+from quscli.validation.summary import mean_auc
 from tests.support import cohort
 
 COHORTS = 100
@@ -20,8 +20,7 @@ def main():
         areas = []
         for seed in range(COHORTS):
             data = cohort(positives, 82 - positives, 11, seed=seed)
-            folds = cross_validate(procedure, data, data.columns(()), 5, seed).groupby("fold")
-            areas.append(np.mean([auc(f.row.to_numpy() < positives, f.score.to_numpy()) for _, f in folds]))
+            areas.append(mean_auc(cross_validate(procedure, data, 5, seed)["predictions"])["forest"])
         show(
             f"mean AUC of {COHORTS} cohorts, classes {positives}/{82 - positives}",
             np.mean(areas),

@@ -3,10 +3,10 @@ import pytest
 
 from quscli.models.forest import ForestSettings
 from quscli.selection.combinations import Combinations
-from quscli.stats.roc import auc
 from quscli.validation.folds import assign_folds
 from quscli.validation.nested import cross_validate
 from quscli.validation.procedure import Procedure, Selecting
+from quscli.validation.summary import mean_auc
 from support import cohort
 
 SMALL = Procedure(
@@ -20,8 +20,7 @@ def test_noise_scores_one_half(positives, tolerance):
     areas = []
     for seed in range(30):
         data = cohort(positives, 82 - positives, 11, seed=seed)
-        folds = cross_validate(SMALL, data, data.columns(()), 5, seed).groupby("fold")
-        areas += [auc(fold.row.to_numpy() < positives, fold.score.to_numpy()) for _, fold in folds]
+        areas.append(mean_auc(cross_validate(SMALL, data, 5, seed)["predictions"])["forest"])
     assert np.mean(areas) == pytest.approx(0.5, abs=tolerance)
 
 
@@ -29,4 +28,4 @@ def test_folds_are_stratified_and_keep_patients_whole():
     data = cohort(8, 74).rows(np.repeat(np.arange(82), 3))
     folds = assign_folds(data, 5, seed=0).reshape(82, 3)
     assert (folds == folds[:, :1]).all()
-    assert sorted(np.bincount(folds[:8, 0])) == [1, 1, 2, 2, 2]
+    assert sorted(np.bincount(folds[:8, 0])[1:]) == [1, 1, 2, 2, 2]

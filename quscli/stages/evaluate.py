@@ -33,7 +33,6 @@ def update(run: Run) -> Job:
     arguments = {"tasks": [_sources(run, task, subsets) for task in tasks(run)], "keys": run.cohort.keys}
     job = Job("evaluate", run.study.output / "evaluate", _conclude, arguments)
     run.runner.update([job])
-    describe.update(run)
     return job
 
 
@@ -54,13 +53,19 @@ def _sources(run: Run, task: Task, subsets: dict[str, np.ndarray]) -> dict:
     baselines = rivals.rivals(run, target, task.development.take(visits[1])).baselines
     missing = np.isnan(rows.data.values)
     return {
-        "sheet": Sheet(task.name, target.classes, target.splits, rows.keys, {k: v[rows.visits] for k, v in subsets.items()}),
+        "sheet": Sheet(
+            task.name, target.classes, target.splits, rows.keys, {k: v[rows.visits] for k, v in subsets.items()}
+        ),
         "skipped": task.skipped,
         "outcomes": {} if task.skipped else {name: jobs(run, task) for name, jobs in PROTOCOLS.items()},
         "split_by_row": published.splits_patients(run),
         "unlabelled": run.cohort.rows.patient.nunique() - rows.keys.patient.nunique(),
         "missing": pd.DataFrame(
-            {"feature": rows.data.features, "development": missing[~task.test].sum(0), "test": missing[task.test].sum(0)}
+            {
+                "feature": rows.data.features,
+                "development": missing[~task.test].sum(0),
+                "test": missing[task.test].sum(0),
+            }
         ),
         "single": {
             "truth": task.development.data.truth[:, visits[1]],
@@ -102,7 +107,9 @@ def _parts(
         outcome = joined(map(load_outcome, files))
         for name, part in parts(sheet, protocol, outcome, split_by_row and protocol == "published"):
             if name == "summary":
-                yield from ((name, row | counts) for row in ([part] if isinstance(part, dict) else part.to_dict("records")))
+                yield from (
+                    (name, row | counts) for row in ([part] if isinstance(part, dict) else part.to_dict("records"))
+                )
             else:
                 yield name, part
     yield "missing", missing.assign(task=sheet.task)

@@ -6,7 +6,6 @@ import pandas as pd
 
 from quscli.artifacts.files import load_arrays, load_json, save_json
 from quscli.artifacts.tables import save_table
-from quscli.core.errors import InputError
 from quscli.core.problems import gathering, refuse
 from quscli.engine.job import Job
 from quscli.features.flags import flagged
@@ -55,7 +54,9 @@ def by_unit(run: Run) -> pd.DataFrame:
             for names, own in stored
             for frame in range(round(own["quality"]["frames"]))
         ]
-    return pd.DataFrame(records).merge(table[[*run.cohort.keys, *run.study.features.covariates]], "left", run.cohort.keys)
+    return pd.DataFrame(records).merge(
+        table[[*run.cohort.keys, *run.study.features.covariates]], "left", run.cohort.keys
+    )
 
 
 def job(run: Run, scan: ScanEntry) -> Job:

@@ -16,6 +16,7 @@ from quscli.stages import trials
 from quscli.stages.rows import with_images
 from quscli.stages.run import Run
 from quscli.stages.tasks import Task, procedure
+from quscli.validation.classifier import Classifier
 from quscli.validation.folds import draw_test_group
 from quscli.validation.nested import NO_RIVALS, folds_of, trial
 from quscli.validation.procedure import Procedure
@@ -60,7 +61,8 @@ def _test_best_folds(
     path: Path, data: Dataset, images: list[dict], test: np.ndarray, rounds: list[Path], procedure: Procedure, seed: int
 ) -> None:
     """Each model's most accurate fold is fitted again, which its seed makes exact."""
-    data, fitted = with_images(data, images), {}
+    data = with_images(data, images)
+    fitted: dict[str, Classifier] = {}
     found = pd.concat(load_outcome(file)["predictions"] for file in rounds)
     for name, settings in procedure.models.items():
         own = found[(found.model == name) & found.pooled]

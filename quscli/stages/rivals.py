@@ -19,7 +19,10 @@ def rivals(run: Run, target: Target, rows: Rows) -> Rivals:
     names = (*settings.baselines, *rows.data.features * ("each_feature" in settings.comparators))
     baselines = {name: measured[name] if name in rows.data.features else _column(run, name) for name in names}
     return Rivals(
-        {name: values.replace([np.inf, -np.inf], np.nan).to_numpy(float)[rows.visits] for name, values in baselines.items()},
+        {
+            name: values.replace([np.inf, -np.inf], np.nan).to_numpy(float)[rows.visits]
+            for name, values in baselines.items()
+        },
         {name: said[:, rows.visits] for name, said in _readers(run, target).items()},
         run.study.train.svm if "svm" in settings.comparators else None,  # type: ignore[attr-defined]
         "all_features" in settings.comparators,

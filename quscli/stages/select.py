@@ -14,7 +14,6 @@ from quscli.stages.tasks import Task, procedure, tasks
 from quscli.validation.procedure import Selecting
 
 
-
 def update(run: Run) -> Job:
     selections = {task.name: own for task in tasks(run) if not task.skipped and (own := job(run, task))}
     ranking = Job("select", run.study.output / "select" / "ranking.csv", _join, {"selections": selections})

@@ -10,7 +10,7 @@ from quscli.artifacts.signals import load_scan
 from quscli.core.acquisition import SHARED_WITH_PHANTOM
 from quscli.core.dataset import Dataset
 from quscli.engine.job import Job
-from quscli.stages import ingest, select
+from quscli.stages import ingest, maps, select
 from quscli.stages.rows import with_images
 from quscli.stages.run import Run
 from quscli.stages.tasks import Task, procedure, tasks
@@ -41,7 +41,7 @@ def job(run: Run, task: Task) -> Job:
             "splits": task.target.splits,
             "preset": study.preset,
             "simulated": study.simulated,
-            "made_by": {"envelope": study.envelope, "maps": study.estimators, "features": study.features},
+            "made_by": {"envelope": study.envelope, "maps": maps.frozen(run), "features": study.features},
         },
     }
     return Job("train", run.path("train", task.name), _train, arguments)

@@ -41,7 +41,9 @@ class Area:
         if not used.any():
             return cls(np.nan, np.full(shape, np.nan))
         shares, folds, positive, design = shares[used], folds[used], positive[used], design.rows(used)
-        weights = (np.bincount(folds)[folds] if by_size else 1) / np.bincount(2 * folds + positive)[2 * folds + positive]
+        weights = (np.bincount(folds)[folds] if by_size else 1) / np.bincount(2 * folds + positive)[
+            2 * folds + positive
+        ]
         value = np.average(shares[positive], weights=weights[positive])
         weights /= np.bincount(design.repeat, weights * positive)[design.repeat]
         counts = np.array([len(np.unique(design.patient[positive == side])) for side in (False, True)])

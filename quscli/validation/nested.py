@@ -102,4 +102,6 @@ def _table(verdicts: dict[str, Verdicts], data: Dataset, rows: np.ndarray, **con
         **said,
         "called": said["called"][:, None],
     }
-    return pd.DataFrame({name: np.broadcast_to(column, said["score"].shape).ravel() for name, column in columns.items()})
+    return pd.DataFrame(
+        {name: np.broadcast_to(column, said["score"].shape).ravel() for name, column in columns.items()}
+    )

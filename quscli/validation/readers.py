@@ -17,14 +17,14 @@ def calls(table: Table, column: str, target: Target, subject: str) -> list[pd.Se
     """
     if subject in target.splits:
         said = grades(table, column)
-        refuse(table.error(row, column, f"is not yes or no, as a call of {subject} is.") for row in said.index[said > 1])
+        refuse(
+            table.error(row, column, f"is not yes or no, as a call of {subject} is.") for row in said.index[said > 1]
+        )
         return [said if split == subject else said * np.nan for split in target.splits]
     if subject != target.column:
         return None
-    cells = words(table, column).dropna()
-    understood = cells.map(
-        (lambda cell: grade_range(YES_NO.get(cell, cell))) if target.levels else class_numbers(target.classes).get
-    )
+    cells = words(table, column).dropna().map(lambda cell: YES_NO.get(cell, cell) if target.levels else cell)
+    understood = cells.map(grade_range if target.levels else class_numbers(target.classes).get)
     refuse(
         table.error(row, column, f"'{cell}' is not a label of {subject}. Correct or empty it.")
         for row, cell in cells[understood.isna()].items()

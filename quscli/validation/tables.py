@@ -62,7 +62,9 @@ def parts(sheet: Sheet, protocol: str, outcome: Outcome, split_by_row: bool = Fa
     if "predictions" not in outcome:
         return
     found = outcome["predictions"]
-    found = found.assign(patient=pd.factorize(sheet.keys.patient)[0][found.row], pooled=found.pooled & ~np.bool(split_by_row))
+    found = found.assign(
+        patient=pd.factorize(sheet.keys.patient)[0][found.row], pooled=found.pooled & ~np.bool(split_by_row)
+    )
     visits, rows = found[found.pooled], found[~found.pooled]
     subsets = {"all": visits} | {name: visits[inside[visits.row]] for name, inside in sheet.subsets.items()}
     for subset, own in (subsets | {sheet.row_subset: rows}).items():
