@@ -67,8 +67,8 @@ def _sources(run: Run, task: Task, subsets: dict[str, np.ndarray]) -> dict:
                 "test": missing[task.test].sum(0),
             }
         ),
+        "truth": task.development.data.truth[:, visits[1]],
         "single": {
-            "truth": task.development.data.truth[:, visits[1]],
             "patients": task.development.data.patients[visits[1]],
             "columns": {name: measured[name].to_numpy(float) for name in measured} | baselines,
             "baselines": run.study.evaluate.baselines,
@@ -95,6 +95,7 @@ def _parts(
     split_by_row: bool,
     unlabelled: int,
     missing: pd.DataFrame,
+    truth: np.ndarray,
     single: dict,
 ) -> Parts:
     counts = {"unlabelled": unlabelled, "imputed": int(missing.development.sum() + missing.test.sum())}
@@ -113,7 +114,7 @@ def _parts(
             else:
                 yield name, part
     yield "missing", missing.assign(task=sheet.task)
-    for task, positive in zip(sheet.splits, single.pop("truth"), strict=True):
+    for task, positive in zip(sheet.splits, truth, strict=True):
         yield from (("single_features", {"task": task} | row) for row in single_features(positive, **single))
 
 

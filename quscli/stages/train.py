@@ -17,7 +17,7 @@ from quscli.stages.tasks import Task, procedure, tasks
 from quscli.validation.procedure import Procedure
 
 # A model holds only for scans that share these with some scan that it learned from.
-COMPATIBLE = ("signal", *SHARED_WITH_PHANTOM, "sound_speed_m_s", "pulse_length_mm")
+COMPATIBLE = {"signal", *SHARED_WITH_PHANTOM, "sound_speed_m_s", "pulse_length_mm"}
 
 
 def update(run: Run) -> dict[str, Job]:
@@ -58,7 +58,7 @@ def _train(
     about: dict,
 ) -> None:
     fitted = procedure.fit(with_images(data, images), seed, select.load_candidates(selection) if selection else None)
-    acquisitions = (load_scan(scan).acquisition.model_dump(include=set(COMPATIBLE)) for scan in scans)
+    acquisitions = (load_scan(scan).acquisition.model_dump(include=COMPATIBLE, exclude_none=True) for scan in scans)
     lowest, highest = np.fmin.reduce(data.values), np.fmax.reduce(data.values)
     save_models(
         path,

@@ -1,0 +1,38 @@
+"""What a stored model says of new patients."""
+
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from quscli.core.dataset import Dataset
+from quscli.validation.classifier import Classifier
+
+COLUMNS = (
+    *("task", "model", "score", "probability", "cutoff", "predicted", "class"),
+    *("out_of_range", "outside", "imputed", "note"),
+)
+
+
+def verdict_table(classifier: Classifier, data: Dataset, about: dict[str, Any]) -> pd.DataFrame:
+    """One row for each visit and split. `row` is the visit's first row of `data`."""
+    first, outputs = data.pooled(classifier.scorer.outputs(data))
+    verdicts = classifier.verdicts(outputs)
+    # A network has no features of its own, so whatever else was measured stands in for them.
+    names = classifier.scorer.features or data.features
+    values = data.pooled(data.columns(names).values.T)[1].T
+    low, high = np.reshape([about["ranges"].get(name, (np.nan, np.nan)) for name in names], (-1, 2)).T
+    outside = (values < low) | (values > high)
+    shared = {
+        "row": first,
+        "class": np.array(about["classes"])[verdicts.called],
+        "out_of_range": outside.any(axis=1) if names else None,
+        "outside": ["+".join(compress(names, own)) for own in outside],
+        "imputed": ["+".join(compress(classifier.scorer.features, own)) for own in np.isnan(values)],
+    }
+    said = ("score", "probability", "cutoff", "predicted")
+    return pd.concat(
+        pd.DataFrame({"task": task, **shared, **{name: getattr(verdicts, name)[split] for name in said}})
+        for split, task in enumerate(about["splits"])
+    )
