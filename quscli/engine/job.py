@@ -25,6 +25,10 @@ class Job:
         return list(find(Job, self.arguments))
 
 
+def is_bulky(result: Path) -> bool:
+    return result.suffix == ".h5"
+
+
 def find(kind: type, value: Any) -> Iterator[Any]:
     """The instances of `kind` in nested lists and dicts."""
     if isinstance(value, kind):

@@ -12,7 +12,7 @@ from quscli.artifacts.files import remove
 from quscli.core.errors import QusError
 from quscli.engine.calls import Call, Outcome, Pool
 from quscli.engine.digests import code_digest, stamp
-from quscli.engine.job import Job, with_paths
+from quscli.engine.job import Job, is_bulky, with_paths
 from quscli.engine.ledger import MISSING, Ledger
 from quscli.engine.locks import Lease
 from quscli.engine.records import record_path, write_book
@@ -54,7 +54,7 @@ class Runner:
         self.open_pool: Callable[[], Pool] = ThisProcess
         self.lease: Lease | None = None
         self.sparing = False
-        """While set, a result that is merely missing is made only if another job needs it."""
+        """While set, `attempt` makes an array file that is merely missing only if another job needs it."""
         self.computed: list[Path] = []
         self._outcomes: dict[str, Failure | None] = {}
         self._pool: Pool | None = None
@@ -62,17 +62,13 @@ class Runner:
 
     def update(self, jobs: Iterable[Job]) -> None:
         """Run those of `jobs` that are stale, after whatever stale results they need. Raises if any fails."""
-        self.attempt(wanted := list(jobs))
+        self._bring(wanted := list(jobs), sparing=False)
         if failures := list(dict.fromkeys(filter(None, map(self.failure, wanted)))):
             raise JobError(failures)
 
     def attempt(self, jobs: Iterable[Job]) -> None:
         """As `update`, but leaves it to the caller to ask for each job's `failure`."""
-        steps: dict[str, Step] = {}
-        for job in jobs:
-            self._plan(job, steps, self.sparing)
-        if steps:
-            self._carry_out(steps)
+        self._bring(list(jobs), self.sparing)
 
     def failure(self, job: Job) -> Failure | None:
         """Why an attempted job has no result: its own failure, or that of one it needs."""
@@ -83,6 +79,13 @@ class Runner:
         if pool:
             pool.close()
 
+    def _bring(self, jobs: list[Job], sparing: bool) -> None:
+        steps: dict[str, Step] = {}
+        for job in jobs:
+            self._plan(job, steps, sparing)
+        if steps:
+            self._carry_out(steps)
+
     def _plan(self, job: Job, steps: dict[str, Step], sparing: bool = False) -> bool:
         """Adds a stale job to `steps`, after all that it needs. Returns whether its result is lacking."""
         if (name := self.ledger.name(job)) in steps or name in self._outcomes:
@@ -90,7 +93,7 @@ class Runner:
         replaces = stamp(record_path(self.ledger.output, name))
         if not (reason := "forced" if job.stage in self.forced else self.ledger.why_stale(job)):
             self._outcomes[name] = None
-        elif not (sparing and reason == MISSING):
+        elif not (sparing and is_cleaned(job, reason)):
             needs = {self.ledger.name(need) for need in job.needs if self._plan(need, steps)}
             steps[name] = Step(job, reason, needs, replaces)
         return bool(reason)
@@ -177,6 +180,10 @@ class Runner:
             remove(job.path)
             record = self._record(job) | {"ingredients": self.ledger.ingredients(job), "failure": vars(failure)}
             write_book(record_path(self.ledger.output, self.ledger.name(job)), "record", record)
+
+
+def is_cleaned(job: Job, reason: str | None) -> bool:
+    return reason == MISSING and is_bulky(job.path)
 
 
 def summarised(reasons: Counter[str]) -> str:

@@ -1,11 +1,12 @@
 """A runner that only looks: it finds what a run would do, and computes nothing."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from quscli.engine.job import Job
-from quscli.engine.ledger import FAILED, MISSING
-from quscli.engine.runner import Failure, Runner
+from quscli.engine.ledger import FAILED
+from quscli.engine.runner import Failure, Runner, is_cleaned
+
+CLEANED = "cleaned away"
 
 
 class Unfinished(Exception):
@@ -18,12 +19,9 @@ class Survey(Runner):
         self.found: dict[str, tuple[str, str | None]] = {}
         """By name: each job's stage, and why it is stale."""
 
-    def attempt(self, jobs: Iterable[Job]) -> None:
-        wanted = list(jobs)
-        if self.sparing:
-            for job in wanted:
-                self._look(job)
-        elif any([self._look(job) not in (None, FAILED) for job in wanted]):  # noqa: C419
+    def _bring(self, jobs: list[Job], sparing: bool) -> None:
+        reasons = [self._look(job) for job in jobs]
+        if any(why not in (None, FAILED) and not (sparing and why == CLEANED) for why in reasons):
             raise Unfinished
 
     def _look(self, job: Job) -> str | None:
@@ -31,7 +29,8 @@ class Survey(Runner):
             reason = self.ledger.why_stale(job)
             failure = Failure(**self.ledger.record(name)["failure"]) if reason == FAILED else None
             for need in job.needs:
-                if self._look(need) == FAILED and reason and reason != MISSING:
+                if self._look(need) == FAILED and reason and not is_cleaned(job, reason):
                     reason, failure = FAILED, failure or self.failure(need)
-            self.found[name], self._outcomes[name] = (job.stage, reason), failure
+            self.found[name] = job.stage, CLEANED if is_cleaned(job, reason) else reason
+            self._outcomes[name] = failure
         return self.found[name][1]

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from quscli.artifacts.files import DRAFT, remove
+from quscli.engine.job import is_bulky
 from quscli.engine.ledger import Ledger
 from quscli.engine.records import BOOKS, record_path, recorded_names
 
@@ -40,7 +41,7 @@ def remove_arrays(ledger: Ledger, stages: Collection[str]) -> int:
     freed = 0
     for name in recorded_names(ledger.output):
         path = ledger.output / name
-        if path.suffix == ".h5" and path.is_file() and ledger.record(name).get("stage") in stages:
+        if is_bulky(path) and path.is_file() and ledger.record(name).get("stage") in stages:
             freed += path.stat().st_size
             _remove_with_empty_folders(path, ledger.output)
     return freed

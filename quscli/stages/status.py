@@ -8,10 +8,10 @@ from typing import cast
 
 from quscli.artifacts.files import rehearsal
 from quscli.core.errors import ScanError
-from quscli.engine.ledger import FAILED, MISSING, NEW
+from quscli.engine.ledger import FAILED, NEW
 from quscli.engine.locks import is_busy
 from quscli.engine.runner import JobError
-from quscli.engine.survey import Survey, Unfinished
+from quscli.engine.survey import CLEANED, Survey, Unfinished
 from quscli.stages.failures import COLUMNS, failure_rows
 from quscli.stages.pipeline import INTERMEDIATE, STAGES, checked_run, stages_up_to
 
@@ -70,7 +70,7 @@ def study_status(path: Path) -> Status:
 
 def _summed_up(name: str, reasons: Counter, behind: str | None) -> StageStatus:
     done, failed = reasons.pop(None, 0), reasons.pop(FAILED, 0)
-    cleaned = reasons.pop(MISSING, 0) if name in INTERMEDIATE else 0
+    cleaned = reasons.pop(CLEANED, 0) if name in INTERMEDIATE else 0
     state = "failed" if failed else "done"
     if reasons and not failed:
         state = "new" if not done and set(reasons) == {NEW} else "stale"

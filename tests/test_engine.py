@@ -1,0 +1,214 @@
+"""The engine alone, on jobs that copy and join text."""
+
+import json
+import logging
+import os
+import signal
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+from quscli.core.errors import InputError, QusError, ScanError
+from quscli.core.settings import Settings
+from quscli.core.workspace import current_workspace
+from quscli.engine import runner as runner_module
+from quscli.engine import tidy
+from quscli.engine.job import Job
+from quscli.engine.ledger import Ledger
+from quscli.engine.locks import holding
+from quscli.engine.resources import MB, worker_count
+from quscli.engine.runner import JobError, Runner
+from quscli.engine.workers import Processes
+
+
+class Style(Settings):
+    times: int = 1
+    extra: Path | None = None
+
+
+def write(path, text="", parts=(), settings=None):
+    path.write_text(text * (settings.times if settings else 1) + "".join(part.read_text() for part in parts))
+
+
+def misbehave(path, how, once=None):
+    path.write_text("half")
+    if once and os.path.exists(once):  # noqa: PTH110
+        return
+    if once:
+        Path(once).touch()
+    if isinstance(how, int):
+        os.kill(os.getpid(), how)
+    raise {"bug": KeyError("x"), "scan": ScanError("no ROI."), "input": InputError("no extra.")}[how]
+
+
+def run(output, jobs, workers=0):
+    runner = Runner(output)
+    if workers:
+        runner.open_pool = partial(Processes, workers)
+    try:
+        runner.attempt(jobs)
+    finally:
+        runner.close()
+    return runner
+
+
+def text_job(output, name, text="", *parts, **others):
+    return Job("write", output / name, write, {"text": text, "parts": list(parts), **others})
+
+
+@pytest.mark.parametrize(
+    ("how", "words"),
+    [("bug", "unexpected KeyError"), ("scan", "no ROI"), (signal.SIGKILL, "memory"), (signal.SIGTERM, "Terminated")],
+)
+def test_a_failure_costs_only_its_job_and_what_needs_it(tmp_path, how, words):
+    def jobs(first):
+        return [first, text_job(tmp_path, "after", "", first), *(text_job(tmp_path, f"{n}", "x") for n in range(6))]
+
+    run(tmp_path, jobs(text_job(tmp_path, "first", "old"))[:2])
+    first, after, *others = jobs(Job("write", tmp_path / "first", misbehave, {"how": how}))
+    runner = run(tmp_path, [first, after, *others], workers=2)
+    assert words in runner.failure(first).message
+    assert runner.failure(after) == runner.failure(first)
+    assert not first.path.exists()
+    assert not after.path.exists()
+    assert [job.path.read_text() for job in others] == ["x"] * 6
+
+
+def test_a_job_whose_worker_died_is_tried_once_more(tmp_path):
+    job = Job("write", tmp_path / "a", misbehave, {"how": signal.SIGKILL, "once": str(tmp_path / "tried")})
+    assert run(tmp_path, [job], workers=1).failure(job) is None
+    assert job.path.exists()
+
+
+def test_update_raises_a_failure_after_finishing_the_rest(tmp_path):
+    good = text_job(tmp_path, "good")
+    with pytest.raises(JobError, match="write could not make bad") as raised:
+        Runner(tmp_path).update([Job("write", tmp_path / "bad", misbehave, {"how": "bug"}), good])
+    assert raised.value.exit_code == 1
+    assert good.path.exists()
+
+
+def test_a_mistake_in_the_study_ends_the_run_at_once(tmp_path):
+    with pytest.raises(InputError, match="no extra"):
+        run(tmp_path, [Job("write", tmp_path / "bad", misbehave, {"how": "input"}), text_job(tmp_path, "a")], 1)
+    assert not (tmp_path / "a").exists()
+
+
+def test_a_rerun_names_the_setting_that_changed(tmp_path, caplog):
+    run(tmp_path, [text_job(tmp_path, "a", "x", settings=Style())])
+    with caplog.at_level(logging.INFO, "quscli"):
+        run(tmp_path, [text_job(tmp_path, "a", "x", settings=Style(times=2))])
+    assert caplog.messages == ["write: 1 to compute (times changed)"]
+
+
+@pytest.mark.parametrize("named", ["weights", "weights/a.txt"])
+def test_a_path_in_settings_counts_by_its_content(tmp_path, named):
+    def computed(folder, content):
+        (tmp_path / folder / "weights").mkdir(parents=True)
+        (tmp_path / folder / "weights/a.txt").write_text(content)
+        job = text_job(tmp_path, "a", settings=Style(extra=tmp_path / folder / named))
+        return len(run(tmp_path, [job]).computed)
+
+    assert [computed("here", "1"), computed("moved", "1"), computed("edited", "2")] == [1, 0, 1]
+
+
+def test_an_edit_that_keeps_size_and_time_is_noticed(tmp_path):
+    (source := tmp_path / "source").write_text("aaa")
+    job, before = text_job(tmp_path, "copy", "", source), source.stat()
+    run(tmp_path, [job])
+    source.write_text("bbb")
+    os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+    run(tmp_path, [job])
+    assert job.path.read_text() == "bbb"
+
+
+def grow_source(path, source):
+    source.write_text("longer")
+    path.write_text("read meanwhile")
+
+
+def test_an_input_that_changes_while_it_is_read_gives_no_result(tmp_path):
+    (source := tmp_path / "source").write_text("a")
+    job = Job("write", tmp_path / "copy", grow_source, {"source": source})
+    assert "changed during the run" in run(tmp_path, [job]).failure(job).message
+    assert not job.path.exists()
+
+
+def resume(path, seed):
+    checkpoint = current_workspace.get() / "checkpoint"
+    if not checkpoint.exists():
+        checkpoint.parent.mkdir(parents=True)
+        checkpoint.write_text(str(seed))
+        raise KeyboardInterrupt
+    path.write_text(checkpoint.read_text())
+
+
+def test_unfinished_work_is_taken_up_only_by_the_same_job(tmp_path):
+    first, second = (Job("write", tmp_path / "a", resume, {"seed": seed}) for seed in (1, 2))
+    for job in (first, second):
+        with pytest.raises(KeyboardInterrupt):
+            run(tmp_path, [job])
+    run(tmp_path, [first])
+    assert first.path.read_text() == "1"
+    assert [path.read_text() for path in tmp_path.rglob("checkpoint")] == ["2"]
+
+
+def test_a_worker_that_outlives_its_run_publishes_nothing(tmp_path):
+    runner = Runner(tmp_path)
+    with holding(tmp_path) as runner.lease:
+        pass
+    with pytest.raises(QusError, match="cannot see this run"):
+        runner.update([text_job(tmp_path, "a")])
+    assert not (tmp_path / "a").exists()
+
+
+def test_a_worker_with_other_code_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(runner_module, "code_digest", lambda: "another")
+    with pytest.raises(InputError, match="another version"):
+        run(tmp_path, [text_job(tmp_path, "a")])
+
+
+@pytest.mark.parametrize("content", [b"", b"\xff\x00", b"[]", b'{"format": "quscli record", "version": 1}'])
+def test_a_damaged_record_costs_only_its_job(tmp_path, content):
+    jobs = [text_job(tmp_path, name) for name in "ab"]
+    run(tmp_path, jobs)
+    (tmp_path / ".quscli/records/a.json").write_bytes(content)
+    assert run(tmp_path, jobs).computed == [tmp_path / "a"]
+
+
+def test_tidying_removes_only_recorded_results_of_the_named_stages(tmp_path):
+    later = Job("later", tmp_path / "later", write, {})
+    run(tmp_path, [text_job(tmp_path, name) for name in ("kept/a", "gone/a", "noted/a")] + [later])
+    (tmp_path / "noted/notes.txt").write_text("the user's")
+    (ledger := Ledger(tmp_path)).key(text_job(tmp_path, "kept/a"))
+    assert tidy.remove_obsolete(ledger, ["write"]) == 2
+    left = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*") if ".quscli" not in path.parts}
+    assert left == {"kept", "kept/a", "noted", "noted/notes.txt", "later"}
+    assert json.loads((tmp_path / ".quscli/records/kept/a.json").read_text())["stage"] == "write"
+
+
+@pytest.mark.parametrize(
+    ("files", "variables", "expected"),
+    [
+        ({}, {}, 16),
+        ({}, {"SLURM_CPUS_PER_TASK": "3"}, 3),
+        ({}, {"NSLOTS": "5", "SLURM_MEM_PER_NODE": "0"}, 5),
+        ({}, {"SLURM_MEM_PER_NODE": "4096"}, 4),
+        ({}, {"SLURM_CPUS_PER_TASK": "8", "SLURM_MEM_PER_CPU": "256"}, 2),
+        ({"proc/meminfo": "MemTotal: 99999999 kB\nMemAvailable: 6291456 kB"}, {}, 6),
+        ({"proc/meminfo": "MemAvailable: 1000 kB"}, {}, 1),
+        ({"sys/fs/cgroup/job/step/cpu.max": "max 100000", "sys/fs/cgroup/job/cpu.max": "250000 100000"}, {}, 3),
+        ({"sys/fs/cgroup/job/step/memory.max": "max", "sys/fs/cgroup/memory.max": str(7 << 30)}, {}, 7),
+        ({"sys/fs/cgroup/memory/old/memory.limit_in_bytes": str(2 << 30)}, {}, 2),
+        ({f"sys/fs/cgroup/cpu,cpuacct/cpu.cfs_{k}_us": v for k, v in (("quota", "400"), ("period", "100"))}, {}, 4),
+        ({f"sys/fs/cgroup/cpu,cpuacct/cpu.cfs_{k}_us": v for k, v in (("quota", "-1"), ("period", "100"))}, {}, 16),
+    ],
+)
+def test_the_worker_count_respects_every_limit(tmp_path, monkeypatch, files, variables, expected):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(16), raising=False)
+    monkeypatch.setattr(os, "environ", variables)
+    for name, text in (files | {"proc/self/cgroup": "4:memory:/old\n2:cpu,cpuacct:/old\n0::/job/step"}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert worker_count(1024 * MB, tmp_path) == expected
