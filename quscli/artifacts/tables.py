@@ -1,20 +1,25 @@
-"""The CSV tables that users open."""
+"""The CSV tables that users open, and the workbook that gathers them."""
 
+import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from quscli.artifacts.files import published
 
 # Spreadsheets run a cell that starts with one of these. An apostrophe in front keeps it text.
-FORMULA = r"^(?='*[=+\-@\t\r])"
-TEXT_COLUMNS = ("patient", "visit", "scan", "task", "model", "subset", "features")
+FORMULA = re.compile(r"'*[=+\-@\t\r]")
+TEXT_COLUMNS = (
+    *("patient", "visit", "scan", "task", "trained_as", "model", "against", "subset", "feature", "features"),
+    *("label", "called", "variable", "level", "first", "second"),
+)
 
 
 def save_table(path: Path, table: pd.DataFrame) -> None:
     """Write `table`, unless the file already holds it."""
-    guarded = table.replace(FORMULA, "'", regex=True)
-    guarded.columns = guarded.columns.astype(str).str.replace(FORMULA, "'", regex=True)
+    guarded = _with_texts(table, lambda text: f"'{text}" if FORMULA.match(text) else text)
     content = guarded.to_csv(index=False, lineterminator="\n").encode()
     if not path.is_file() or path.read_bytes() != content:
         with published(path) as draft:
@@ -24,7 +29,52 @@ def save_table(path: Path, table: pd.DataFrame) -> None:
 def load_table(path: Path) -> pd.DataFrame:
     """A table written by `save_table`."""
     text = dict.fromkeys(TEXT_COLUMNS, str)
-    table = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""], float_precision="round_trip")
-    guard = f"^'{FORMULA[1:]}"
-    table.columns = table.columns.str.replace(guard, "", regex=True)
-    return table.replace(guard, "", regex=True)
+    try:
+        table = pd.read_csv(path, dtype=text, keep_default_na=False, na_values=[""], low_memory=False)
+    except pd.errors.EmptyDataError:
+        return pd.DataFrame()
+    return _with_texts(table, lambda text: text.removeprefix("'") if FORMULA.match(text) else text)
+
+
+def save_workbook(path: Path, sheets: Mapping[str, pd.DataFrame]) -> None:
+    """A sheet for each table. Text is stored as text, never as a formula."""
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.styles import Font
+    from openpyxl.utils import get_column_letter
+
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return str(value) if value in (float("inf"), -float("inf")) else value
+        text = ILLEGAL_CHARACTERS_RE.sub(" ", value)
+        return text_cell(text) if text.startswith(("=", "#")) else text
+
+    def text_cell(text: str, font: Font | None = None) -> Any:
+        made = WriteOnlyCell(sheet, text)
+        made.data_type, made.quotePrefix = "s", True
+        if font:
+            made.font = font
+        return made
+
+    book = Workbook(write_only=True)
+    for name, table in sheets.items():
+        sheet = book.create_sheet(name)
+        sheet.freeze_panes = "A2"
+        for number, (title, column) in enumerate(table.items(), 1):
+            texts = [title, *(value for value in column[:200] if isinstance(value, str))]
+            sheet.column_dimensions[get_column_letter(number)].width = min(max(9, *map(len, texts)) + 2, 70)
+        sheet.append([text_cell(ILLEGAL_CHARACTERS_RE.sub(" ", title), Font(bold=True)) for title in table])
+        for row in table.astype(object).where(table.notna(), None).itertuples(index=False):
+            sheet.append([cell(value) for value in row])
+    book.save(path)
+
+
+def _with_texts(table: pd.DataFrame, changed: Callable[[str], str]) -> pd.DataFrame:
+    """`table` with its names and its text cells changed. Each distinct text is looked at once."""
+    table = table.rename(columns=lambda name: changed(str(name)))
+    for number, (_, column) in enumerate(table.items()):
+        if column.dtype.kind == "O":
+            texts = (value for value in column.unique() if isinstance(value, str))
+            if changes := {text: new for text in texts if (new := changed(text)) != text}:
+                table.isetitem(number, column.astype(object).map(lambda cell, new=changes: new.get(cell, cell)))
+    return table

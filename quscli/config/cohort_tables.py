@@ -15,3 +15,13 @@ class CohortTables(Settings):
     """The columns with which each feature is correlated. By default AST and ALT, where the table has them."""
     visit: Literal["first", "last"] = "last"
     """Tests need independent rows, so a patient with several labelled visits enters with this one."""
+
+    references = ("Holm S. A simple sequentially rejective multiple test procedure. Scand J Stat 1979;6:65-70.",)
+
+    def describe(self) -> str:
+        return (
+            "Grades were related to each feature by proportional-odds regression with profile-likelihood intervals, "
+            "and to each other by Pearson's chi-square. Groups were compared by ANOVA and t-tests where the residuals "
+            "passed the Shapiro-Wilk test, and otherwise by Kruskal-Wallis and rank-sum tests. P values were "
+            "corrected by Holm's method."
+        )

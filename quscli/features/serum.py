@@ -50,10 +50,26 @@ def forns(age: np.ndarray, ggt: np.ndarray, platelets: np.ndarray, cholesterol: 
 class Score:
     formula: Callable[..., np.ndarray]
     inputs: tuple[str, ...]
+    reference: str
 
 
 SCORES = {
-    "apri": Score(apri, ("ast", "platelets")),
-    "fib4": Score(fib4, ("age", "ast", "alt", "platelets")),
-    "forns": Score(forns, ("age", "ggt", "platelets", "cholesterol")),
+    "apri": Score(
+        apri,
+        ("ast", "platelets"),
+        "Wai CT, Greenson JK, Fontana RJ, et al. A simple noninvasive index can predict both significant fibrosis and "
+        "cirrhosis in patients with chronic hepatitis C. Hepatology 2003;38:518-526.",
+    ),
+    "fib4": Score(
+        fib4,
+        ("age", "ast", "alt", "platelets"),
+        "Sterling RK, Lissen E, Clumeck N, et al. Development of a simple noninvasive index to predict significant "
+        "fibrosis in patients with HIV/HCV coinfection. Hepatology 2006;43:1317-1325.",
+    ),
+    "forns": Score(
+        forns,
+        ("age", "ggt", "platelets", "cholesterol"),
+        "Forns X, Ampurdanès S, Llovet JM, et al. Identification of chronic hepatitis C patients without hepatic "
+        "fibrosis by a simple predictive model. Hepatology 2002;36:986-992.",
+    ),
 }

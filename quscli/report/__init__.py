@@ -4,5 +4,17 @@ Charts are named here, not imported, so that a run with nothing to do never load
 """
 
 CHARTS = {
+    "auc": "performance.AREAS",
     "roc": "curves.ROC",
+    "precision_recall": "curves.PRECISION_RECALL",
+    "calibration": "curves.CALIBRATION",
+    "confusion": "performance.CONFUSION",
+    "stability": "heat.STABILITY",
+    "importance": "heat.IMPORTANCE",
+    "features_by_grade": "grades.BY_GRADE",
+    "correlations": "heat.CORRELATIONS",
+    "published_roc": "curves.PUBLISHED_ROC",
 }
+
+SHOWS_SCANS: dict[str, str] = {}
+"""The charts that read `Results.scans`, each with the estimator (or `images`) that a study needs for it."""

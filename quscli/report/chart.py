@@ -1,12 +1,13 @@
 """What a figure of the report is, and the look that all figures share."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Literal
 
 from matplotlib import colormaps, cycler
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -28,7 +29,7 @@ STYLE: dict[Any, Any] = {
     "axes.titlesize": 9,
     "axes.titleweight": "bold",
     "axes.titley": 1.0,
-    "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
+    "font.sans-serif": ["Arial", "Liberation Sans", "DejaVu Sans"],
     "font.size": 8,
     "legend.frameon": False,
     "lines.linewidth": 1.5,
@@ -84,6 +85,18 @@ def panels(
         x, y = column * cell_width + left, down - row * cell_height - above - height
         made.append(figure.add_axes((x / across, y / down, width / across, height / down), title=title))
     return figure, made
+
+
+def foot_legend(figure: Figure, handles: Mapping[str, Artist]) -> None:
+    """Makes room below the figure, and names the handles there."""
+    across, down = figure.get_size_inches()
+    columns = max(1, min(len(handles), int(across / (0.55 + 0.065 * max(map(len, handles))))))
+    room = 0.12 + 0.18 * math.ceil(len(handles) / columns)
+    figure.set_figheight(down + room)
+    for axes in figure.axes:
+        x, y, width, height = axes.get_position(original=True).bounds
+        axes.set_position((x, (y * down + room) / (down + room), width, height * down / (down + room)))
+    figure.legend(handles.values(), handles, loc="lower center", ncols=columns, borderaxespad=0.6)
 
 
 def grade_colours(count: int) -> list[Any]:

@@ -1,36 +1,156 @@
-"""Curves of each task's held-out predictions."""
+"""ROC, precision-recall and calibration curves of held-out patients: a panel for each task."""
+
+from collections.abc import Callable, Iterator
 
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from quscli.report.chart import FAINT, Chart, panels
+from quscli.report import words
+from quscli.report.chart import COLOURS, FAINT, Chart, foot_legend, panels
 from quscli.report.results import Results
 from quscli.stats.roc import roc_curve
 
+GRID = np.linspace(0, 1, 101)
+SUFFIXES = {"nested": "", "holdout": ", test group", "leave_site_out": ", sites left out"}
+MOST_NUMBERS = 6  # In a panel's corner.
+Curve = Callable[[pd.DataFrame], tuple[np.ndarray, np.ndarray]]
+
 
 def _roc(results: Results) -> Figure | None:
-    predictions = results.table("evaluate/predictions.csv")
-    if predictions.empty:
+    labels = "1 \u2212 specificity", "Sensitivity"
+    return _curves(results, results.table("evaluate/predictions.csv"), _mean_roc, labels, "auc", _diagonal)
+
+
+def _precision_recall(results: Results) -> Figure | None:
+    labels = "Recall (sensitivity)", "Precision (PPV)"
+    return _curves(results, results.table("evaluate/predictions.csv"), _mean_precision, labels, "pr_auc", _prevalence)
+
+
+def _calibration(results: Results) -> Figure | None:
+    labels = "Predicted probability", "Observed share"
+    return _curves(results, results.table("evaluate/calibration.csv"), _bins, labels, "brier", _diagonal)
+
+
+def _published_roc(results: Results) -> Figure | None:
+    def points(own: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        return np.r_[0, 1 - own.specificity, 1], np.r_[0, own.sensitivity, 1]
+
+    table = results.table("evaluate/published_roc.csv").dropna().assign(protocol="published")
+    return _curves(results, table, points, ("1 \u2212 specificity", "Sensitivity"), "auc", _diagonal, {"published": ""})
+
+
+def _curves(
+    results: Results,
+    table: pd.DataFrame,
+    curve: Curve,
+    labels: tuple[str, str],
+    score: str,
+    reference: Callable[[Axes, pd.DataFrame], None],
+    suffixes: dict[str, str] = SUFFIXES,
+) -> Figure | None:
+    if table.empty:
         return None
-    tasks = dict(list(predictions.groupby("task", sort=False)))
-    figure, every = panels(list(tasks))
-    false_rate = np.linspace(0, 1, 101)
-    for axes, own in zip(every, tasks.values(), strict=True):
-        axes.set(xlabel="1 - specificity", ylabel="Sensitivity")
-        axes.plot([0, 1], [0, 1], color=FAINT, linewidth=1)
-        for model, scored in own.groupby("model", sort=False):
-            curves = (
-                roc_curve(f.positive.to_numpy(), f.score.to_numpy()) for _, f in scored.groupby(["repeat", "fold"])
-            )
-            mean = np.mean([np.interp(false_rate, 1 - specificity, found) for found, specificity, _ in curves], axis=0)
-            axes.plot([0, *false_rate], [0, *mean], "--" if model.startswith("baseline:") else "-", label=model)
-        axes.legend(loc="lower right")
+    summary = results.table("evaluate/summary.csv").query("subset == 'all'")
+    scores = summary.set_index(["task", "protocol", "model"])[score].to_dict()
+    shown = [name for name in table.model.unique() if ":" not in name or name in results.baselines]
+    colours = {name: COLOURS[number % len(COLOURS)] for number, name in enumerate(shown)}
+    table = table[table.model.isin(shown)]
+    parts = [
+        (task, protocol, own)
+        for protocol in suffixes
+        for task, own in table[table.protocol == protocol].groupby("task", sort=False)
+    ]
+    if not parts:
+        return None
+    figure, every = panels([words.task(task) + suffixes[protocol] for task, protocol, _ in parts], left=0.5, below=0.45)
+    handles = {}
+    for axes, (task, protocol, own) in zip(every, parts, strict=True):
+        axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=labels[0], ylabel=labels[1])
+        axes.set_xticks((0, 0.5, 1), ("0", "0.5", "1"))
+        axes.set_yticks((0, 0.5, 1), ("0", "0.5", "1"))
+        reference(axes, own)
+        models = list(own.groupby("model", sort=False))
+        for place, (name, scored) in enumerate(models):
+            style = {"linestyle": (0, (3, 1.5)), "linewidth": 1} if ":" in name else {"zorder": 3}
+            (line,) = axes.plot(*curve(scored), color=colours[name], **style)
+            if "count" in scored:
+                sizes = 4 + 70 * scored["count"] / scored["count"].sum()
+                axes.scatter(scored.probability, scored.observed, sizes, colours[name], linewidths=0, zorder=4)
+                line.set(linewidth=0.8)
+            handles[words.model(name)] = line
+            if len(models) <= MOST_NUMBERS:
+                value = words.number(scores.get((task, protocol, name), np.nan))
+                corner = (0.99, 0.02 + 0.085 * (len(models) - 1 - place))
+                backing = {"facecolor": "white", "linewidth": 0, "alpha": 0.8, "pad": 0.6}
+                axes.text(*corner, value, color=colours[name], ha="right", va="bottom", bbox=backing, zorder=5)
+    foot_legend(figure, handles)
     return figure
+
+
+def _diagonal(axes: Axes, own: pd.DataFrame) -> None:
+    axes.plot([0, 1], [0, 1], color=FAINT, linewidth=1)
+
+
+def _prevalence(axes: Axes, own: pd.DataFrame) -> None:
+    axes.plot([0, 1], [own.positive.mean()] * 2, color=FAINT, linewidth=1)
+
+
+def _folds(scored: pd.DataFrame) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
+    """Sensitivity and false-positive rate at each cut-off, and the prevalence, of each fold with both classes."""
+    positive, scores = scored.positive.to_numpy(bool), scored.score.to_numpy(float)
+    for rows in scored.groupby(["repeat", "fold"], dropna=False).indices.values():
+        if 0 < (prevalence := positive[rows].mean()) < 1:
+            sensitivity, specificity, _ = roc_curve(positive[rows], scores[rows])
+            yield sensitivity, 1 - specificity, prevalence
+
+
+def _mean_roc(scored: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    folds = list(_folds(scored))
+    if len(folds) <= 1:
+        return (folds[0][1], folds[0][0]) if folds else (GRID[:0], GRID[:0])
+    return np.r_[0, GRID], np.r_[0, np.mean([np.interp(GRID, false, found) for found, false, _ in folds], axis=0)]
+
+
+def _mean_precision(scored: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    """At the first cut-off that reaches each recall, so that the area is the average precision."""
+    curves = []
+    for found, false, prevalence in _folds(scored):
+        reached = found.searchsorted(GRID[1:] - 1e-9)
+        curves.append(prevalence * found[reached] / (prevalence * found + (1 - prevalence) * false)[reached])
+    return (GRID[1:], np.mean(curves, axis=0)) if curves else (GRID[:0], GRID[:0])
+
+
+def _bins(own: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    own = own.dropna(subset="observed")
+    return own.probability.to_numpy(), own.observed.to_numpy()
 
 
 ROC = Chart(
     "ROC curves",
-    "Held-out patients, averaged over folds. A useful model lies above its baselines (dashed).",
+    "Held-out patients, averaged over folds, with the AUC in each corner. A useful model bows further towards the "
+    "top left than its baselines (dashed). The grey diagonal is chance.",
     _roc,
     "performance",
+)
+PRECISION_RECALL = Chart(
+    "Precision-recall curves",
+    "The area under each curve is in the corner. The grey line is the share of positive patients, which is what "
+    "chance achieves. Where positives are rare, look here: a fair ROC curve can hide many false alarms.",
+    _precision_recall,
+    "performance",
+)
+CALIBRATION = Chart(
+    "Calibration",
+    "Held-out predictions in ten bins, with larger points for fuller bins, and the Brier score in each corner (lower "
+    "is better). Probabilities can be taken at face value only where the points follow the diagonal.",
+    _calibration,
+    "performance",
+)
+PUBLISHED_ROC = Chart(
+    "ROC curves under the paper's protocol",
+    "Each point of a curve is one class proportion of the 0.632+ bootstrap. Features were chosen on the same "
+    "patients, so expect these curves to flatter the model; use them only to compare with the paper.",
+    _published_roc,
 )

@@ -1,6 +1,5 @@
 """Saves a chart for a paper, as SVG and 300-dpi PNG, and in the form that the page embeds."""
 
-import base64
 import io
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from PIL import Image
 
 from quscli.artifacts.files import save_json
 from quscli.report.chart import MUTED, STYLE, WIDTH, chart_named
+from quscli.report.embedding import embedded
 from quscli.report.results import Results
 
 DPI = 300
@@ -32,14 +32,10 @@ def save_chart(folder: Path, name: str, results: Results) -> None:
     if svg.stat().st_size <= LARGEST_SVG:
         source = embedded(svg.read_bytes(), "svg+xml")
     else:
-        pixels.reduce(2).save(smaller := io.BytesIO(), "webp", quality=85, method=2)
-        source = embedded(smaller.getvalue(), "webp")
+        pixels.reduce(2).save(smaller := io.BytesIO(), "jpeg", quality=88)
+        source = embedded(smaller.getvalue(), "jpeg")
     about = {"title": chart.title, "caption": chart.caption, "section": chart.section, "name": name}
     save_json(folder / "page.json", "figure", about | {"width": figure.get_figwidth() / WIDTH, "source": source})
-
-
-def embedded(image: bytes, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
 
 
 def _pixels(figure: Figure) -> Image.Image:

@@ -1,32 +1,53 @@
 """The report's page: one HTML file that needs nothing else."""
 
-import base64
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from quscli import __version__
 from quscli.artifacts.files import load_json
+from quscli.report import cohort_grids, gallery, model_grids
+from quscli.report.grid import Grid
+from quscli.report.methods import Passage, cited
+from quscli.report.results import Results
 
 
 def render(
-    summary: pd.DataFrame,
-    figures: dict[str, Path],
-    models: dict[str, Any],
+    results: Results,
+    cohort: dict[str, Any],
+    figures: list[Path],
     pictures: dict[str, Path],
-    about: dict,
+    methods: list[list[Passage]],
 ) -> str:
-    templates = Environment(loader=PackageLoader("quscli.report", ""), autoescape=True, undefined=StrictUndefined)
+    """Without `figures`, the study has no results, and the page shows its scans and methods only."""
+    drawn = [figure for folder in figures if (figure := load_json(folder / "page.json", "figure"))]
+
+    def section(name: str, before: Iterable[Grid] = (), after: Iterable[Grid] = ()) -> list[Any]:
+        own = [figure for figure in drawn if figure["section"] == name]
+        return [*(grid for grid in before if grid.rows), *own, *(grid for grid in after if grid.rows)]
+
+    sections = {}
+    if figures:
+        sections = {
+            "Results": section("answer", model_grids.answers(results)),
+            "Performance": section("performance", after=model_grids.performance(results)),
+            "Selection": section("selection", model_grids.selection(results)),
+            "Cohort": section("cohort", cohort_grids.cohort(results)),
+            "Features": section("features", after=cohort_grids.features(results)),
+            "In detail": section("preset"),
+        }
+    paragraphs, references = cited(methods)
+    templates = Environment(
+        loader=PackageLoader("quscli.report", ""), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
     return templates.get_template("page.html").render(
         version=__version__,
-        rows=summary.astype(object).where(summary.notna(), None).to_dict("records"),
-        models=models,
-        figures=[figure for folder in figures.values() if (figure := load_json(folder / "page.json", "figure"))],
-        pictures={
-            name: f"data:image/jpeg;base64,{base64.b64encode(path.read_bytes()).decode()}"
-            for name, path in pictures.items()
-        },
-        **about,
+        settings=results.settings,
+        cohort=cohort,
+        sections={title: items for title, items in sections.items() if items},
+        plates=gallery.plates(results, pictures),
+        paragraphs=paragraphs,
+        references=references,
     )

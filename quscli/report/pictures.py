@@ -1,46 +1,75 @@
 """A scan's picture: its B-mode with the ROI, and each map over it, on the colour scale of all scans."""
 
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+
+import matplotlib
 import numpy as np
-from matplotlib import colormaps
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFont
 from scipy import ndimage
 
 from quscli.core.scan import Region
+from quscli.core.settings import Settings
 from quscli.dsp.bmode import Canvas, bmode
 from quscli.maps import ESTIMATORS
 from quscli.maps.estimator import Maps, Output
 
-SIDE = 260
-HEADER, FOOTER, GAP = 16, 30, 8
-OUTPUTS = {name: output for estimator in ESTIMATORS.values() for name, output in estimator.outputs.items()}
-COLOURS = colormaps["viridis"]
+SIDE, COLUMNS = 196, 5
+LEFT, HEADER, FOOTER = 28, 20, 28
+WIDTH, HEIGHT = LEFT + SIDE, HEADER + SIDE + FOOTER
+INK, MUTED, OUTLINE = "#1c2430", "#667085", (255, 214, 0)
+Range = tuple[float, float]
 
 
-def scan_picture(region: Region, all_maps: list[Maps]) -> Image.Image:
-    """Of the first frame. The maps' panels are enlarged to the ROI's surroundings."""
-    geometry, (lines, samples) = region.scan.geometry, region.box(0)
-    whole = Canvas.covering(geometry, SIDE)
-    x, z = geometry.to_mm(np.arange(lines.start, lines.stop)[:, None], np.array([samples.start, samples.stop]))
-    pixel = 1.15 * float(max(np.ptp(x), np.ptp(z))) / SIDE
-    left, top = ((along.min() + along.max() - pixel * SIDE) / 2 for along in (x, z))
-    close = Canvas(left, top, pixel, SIDE, SIDE)
-
+def scan_picture(
+    region: Region, maps: Mapping[str, Maps], settings: Mapping[str, Settings], ranges: Mapping[str, Range]
+) -> Image.Image:
+    """Of the first frame. `maps` and `settings` are by estimator, and `ranges` by the name of each map to draw."""
+    whole = _square(*region.scan.geometry.to_mm(*_edges(*(slice(0, n) for n in region.scan.rf.shape[1:]))), 1)
     roi = np.isfinite(_sampled(region.envelope[0], None, region, whole))
     overview = np.dstack([bmode(region.scan, whole)] * 3)
-    overview[roi & ~ndimage.binary_erosion(roi)] = (255, 214, 0)
-    panels = [_panel(overview, "B-mode and ROI", whole)]
-    background = np.dstack([bmode(region.scan, close)] * 3)
-    for maps in all_maps:
-        for name, frames in maps.values.items():
-            if frames.ndim == 3 and (scale := OUTPUTS[name].colour_range):
-                values = _sampled(frames[0], maps.centres, region, close)
-                colours = COLOURS((values - scale[0]) / (scale[1] - scale[0]), bytes=True)[..., :3]
-                overlay = np.where(np.isfinite(values)[..., None], colours, background)
-                panels.append(_panel(overlay, name, close, OUTPUTS[name]))
-    picture = Image.new("RGB", (len(panels) * (SIDE + GAP) - GAP, HEADER + SIDE + FOOTER), "white")
+    overview[roi & ~ndimage.binary_erosion(roi, iterations=2)] = OUTLINE
+    unit = "px" if region.scan.is_bmode and not region.scan.acquisition.pixel_mm else "mm"
+    panels = [_panel(overview, "B-mode and ROI", whole, unit), *_overlays(region, maps, settings, ranges, unit)]
+    rows = -(-len(panels) // COLUMNS)
+    columns = -(-len(panels) // rows)
+    picture = Image.new("RGB", (columns * WIDTH, rows * HEIGHT), "white")
     for number, panel in enumerate(panels):
-        picture.paste(panel, (number * (SIDE + GAP), 0))
+        picture.paste(panel, (number % columns * WIDTH, number // columns * HEIGHT))
     return picture
+
+
+def _overlays(
+    region: Region, maps: Mapping[str, Maps], settings: Mapping[str, Settings], ranges: Mapping[str, Range], unit: str
+) -> Iterator[Image.Image]:
+    """Enlarged to the ROI's surroundings."""
+    close = _square(*region.scan.geometry.to_mm(*_edges(*region.box(0))), 1.15)
+    background = cache(lambda: np.dstack([bmode(region.scan, close)] * 3))
+    for key, own in maps.items():
+        estimator = ESTIMATORS[key]
+        for name, frames in own.values.items():
+            if frames.ndim == 3 and name in ranges:
+                output, (low, high) = estimator.outputs[name], ranges[name]
+                values = _sampled(frames[0], own.centres, region, close)
+                colours = matplotlib.colormaps[output.colours]((values - low) / (high - low), bytes=True)[..., :3]
+                panel = _panel(np.where(np.isfinite(values)[..., None], colours, background()), name, close, unit)
+                panel.paste(_colour_bar(output, (low, high)), (0, HEADER + SIDE))
+                yield panel
+        for title, image in estimator.pictures(region, settings[key]).items() if estimator.pictures else ():
+            colours = np.dstack([_sampled(image[..., band].astype(float), None, region, close) for band in range(3)])
+            inside = np.isfinite(_sampled(region.envelope[0], None, region, close))[..., None]
+            yield _panel(np.where(inside, colours, background()).astype(np.uint8), title, close, unit)
+
+
+def _edges(lines: slice, samples: slice) -> tuple[np.ndarray, np.ndarray]:
+    return np.arange(lines.start, lines.stop)[:, None], np.array([samples.start, samples.stop - 1])
+
+
+def _square(x: np.ndarray, z: np.ndarray, margin: float) -> Canvas:
+    pixel = margin * float(max(np.ptp(x), np.ptp(z))) / (SIDE - 1)
+    left, top = (float(along.min() + along.max() - pixel * (SIDE - 1)) / 2 for along in (x, z))
+    return Canvas(left, top, pixel, SIDE, SIDE)
 
 
 def _sampled(
@@ -52,30 +81,42 @@ def _sampled(
         grid = centres[axis] if centres else np.arange(values.shape[axis])
         step = grid[1] - grid[0] if len(grid) > 1 else 2 * grid[0] + 1
         indices.append(np.rint((index - region.corners[0, axis] - grid[0]) / step))
-    return ndimage.map_coordinates(values, indices, order=0, cval=np.nan)
+    return ndimage.map_coordinates(values.astype(np.float32, copy=False), indices, order=0, cval=np.nan)
 
 
-def _panel(pixels: np.ndarray, title: str, canvas: Canvas, output: Output | None = None) -> Image.Image:
-    panel = Image.new("RGB", (SIDE, HEADER + SIDE + FOOTER), "white")
-    panel.paste(Image.fromarray(pixels), (0, HEADER))
-    draw = ImageDraw.Draw(panel)
-    draw.text((0, 1), title, "black", font_size=12)
+def _panel(pixels: np.ndarray, title: str, canvas: Canvas, unit: str) -> Image.Image:
+    panel = Image.new("RGB", (WIDTH, HEIGHT), "white")
+    panel.paste(Image.fromarray(pixels), (LEFT, HEADER))
+    _write(panel, (LEFT, 4), title, INK, 12)
+    _write(panel, (LEFT - 4, 6), unit, MUTED, 10, 1)
     _, _, bottom, top = canvas.extent_mm
-    step = next(mm for mm in (1, 2, 5, 10, 20, 50, 100) if (bottom - top) / mm <= 8 or mm == 100)
-    for depth in np.arange(np.ceil(top / step) * step, bottom, step):
-        if 6 < (row := (depth - top) / canvas.pixel_mm) < canvas.rows - 6:
-            draw.text(
-                (0, HEADER + row),
-                f"- {depth:.0f} mm",
-                "white",
-                anchor="lm",
-                stroke_width=1,
-                stroke_fill="black",
-            )
-    if output and output.colour_range:
-        bar = COLOURS(np.tile(np.linspace(0, 1, SIDE), (8, 1)), bytes=True)[..., :3]
-        panel.paste(Image.fromarray(bar), (0, HEADER + SIDE + 3))
-        texts = (f"{output.colour_range[0]:g}", output.unit, f"{output.colour_range[1]:g}")
-        for place, text, anchor in zip((0, SIDE / 2, SIDE), texts, ("la", "ma", "ra"), strict=True):
-            draw.text((place, HEADER + SIDE + 13), text, "black", anchor=anchor, font_size=11)
+    step = next(s for power in range(-1, 6) for m in (1, 2, 5) if (bottom - top) / (s := m * 10.0**power) <= 6)
+    for depth in np.arange(np.ceil(top / step), bottom / step) * step + 0.0:
+        if 6 < (row := round((depth - top) / canvas.pixel_mm)) < SIDE:
+            panel.paste(MUTED, (LEFT - 3, HEADER + row, LEFT, HEADER + row + 1))
+            _write(panel, (LEFT - 4, HEADER + row - 6), f"{depth:g}", MUTED, 10, 1)
     return panel
+
+
+@cache
+def _colour_bar(output: Output, scale: Range) -> Image.Image:
+    strip = Image.new("RGB", (WIDTH, FOOTER), "white")
+    bar = matplotlib.colormaps[output.colours](np.tile(np.linspace(0, 1, SIDE), (7, 1)), bytes=True)[..., :3]
+    strip.paste(Image.fromarray(bar), (LEFT, 4))
+    for align, text in ((0, f"{scale[0]:g}"), (0.5, output.unit), (1, f"{scale[1]:g}")):
+        _write(strip, (round(LEFT + align * SIDE), 13), text, INK, 10, align)
+    return strip
+
+
+def _write(image: Image.Image, corner: tuple[int, int], text: str, colour: str, size: int, align: float = 0) -> None:
+    letters = _lettered(text, size)
+    image.paste(colour, (corner[0] - round(align * letters.width), corner[1]), letters)
+
+
+@cache
+def _lettered(text: str, size: int) -> Image.Image:
+    """Most texts recur in every picture, and setting them costs as much as the rest."""
+    font = ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf"), size)
+    letters = Image.new("L", (int(font.getlength(text)) + 1, size + 4))
+    ImageDraw.Draw(letters).text((0, 0), text, 255, font)
+    return letters

@@ -18,10 +18,11 @@ from quscli.maps.estimator import Maps
 class ScanResults:
     patient: str
     visit: str
+    label: str
     scan: Path
     envelope: Path
     map_files: dict[str, Path]
-    features: Path
+    images: Path | None
 
     def region(self) -> Region:
         return load_region(self.envelope, load_scan(self.scan))
@@ -40,9 +41,11 @@ class Results:
     """`patient` (and `visit`), then the features."""
     labels: pd.DataFrame
     """For the same rows, each target column as a categorical: ordered for grades, NaN where there is no label."""
-    scans: dict[str, ScanResults]
     models: dict[str, Path]
     """For each task that was not skipped, the folder of its final models."""
+    frame_files: list[tuple[dict[str, str], Path]]
+    scans: dict[str, ScanResults]
+    """For the charts in `SHOWS_SCANS`, a typical scan of each class of the first label. All would be too bulky."""
 
     @property
     def keys(self) -> list[str]:
@@ -57,12 +60,16 @@ class Results:
         return load_table(path) if (path := self.output / name).is_file() else pd.DataFrame()
 
     @cached_property
+    def baselines(self) -> list[str]:
+        """The baselines and readers that the study names, as the tables call them: not every feature alone."""
+        alone = set(self.feature_names) - set(self.settings["evaluate"]["baselines"])
+        models = self.table("evaluate/summary.csv").model.dropna().unique()
+        return [name for name in models if name.startswith("baseline:") and name.partition(":")[2] not in alone]
+
+    @cached_property
     def frames(self) -> pd.DataFrame:
         """`patient`, `visit`, `scan` and the features of each frame."""
         parts = [
-            pd.DataFrame(load_json(scan.features, "features")["frames"]).assign(
-                patient=scan.patient, visit=scan.visit, scan=name
-            )
-            for name, scan in self.scans.items()
+            pd.DataFrame(load_json(path, "features")["frames"]).assign(**names) for names, path in self.frame_files
         ]
         return pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()

@@ -9,6 +9,7 @@ import pandas as pd
 from quscli.artifacts.tables import load_table, save_table
 from quscli.engine.job import Job
 from quscli.stages import clinical, features, labels, variables
+from quscli.stages.groups import test_rows
 from quscli.stages.run import Run
 
 
@@ -22,7 +23,7 @@ def update(run: Run) -> Job:
         "labels": groups.iloc[chosen],
         "described": described.drop(columns=groups.columns, errors="ignore").iloc[chosen],
         "laboratory": variables.laboratory(run, described).iloc[chosen],
-        "held_out": labels.held_out(run)[chosen],
+        "held_out": test_rows(run)[chosen],
         "scans": load_table(scans) if run.cohort.scans and scans.is_file() else pd.DataFrame(),
         "pswe": _pswe(run),
     }

@@ -2,19 +2,18 @@
 
 import pandas as pd
 
-from quscli.core.errors import InputError
 from quscli.stages.run import Run
-from quscli.validation.targets import SPLIT, grades
+from quscli.validation.targets import NORMAL, grades, is_graded, label_column, words
 
 
 def groups(run: Run) -> pd.DataFrame:
     """Each target column as a categorical for each of `cohort.rows`. Grades are ordered, and other labels not."""
     found = {}
-    for target in run.study.select.targets:
-        table, column = run.cohort.table("select.targets"), split[1] if (split := SPLIT.fullmatch(target)) else target
-        try:
-            labels, ordered = grades(table, column).astype("Int64"), True
-        except InputError:
-            labels, ordered = table.present(column), False
-        found[column] = pd.Categorical(run.cohort.aligned(labels), ordered=ordered)
+    for column in dict.fromkeys(map(label_column, run.study.select.targets)):
+        if is_graded(table := run.cohort.table("select.targets"), column):
+            found[column] = pd.Categorical(run.cohort.aligned(grades(table, column).astype("Int64")), ordered=True)
+        else:
+            labels = run.cohort.aligned(words(table, column))
+            normal_first = sorted(labels.dropna().unique(), key=lambda name: (name not in NORMAL, name))
+            found[column] = pd.Categorical(labels, normal_first)
     return pd.DataFrame(found, run.cohort.rows.index)

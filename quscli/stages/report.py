@@ -1,102 +1,98 @@
-"""The report: one page, from the results of all stages."""
+"""The report: one page from the results of all stages, with its figures as files and its tables as a workbook."""
 
 from pathlib import Path
 from typing import Any
 
-from quscli.artifacts.files import load_json
-from quscli.artifacts.signals import load_maps, load_region, load_scan
-from quscli.artifacts.tables import load_table
+import pandas as pd
+
+from quscli.artifacts.tables import load_table, save_workbook
 from quscli.engine.job import Job
-from quscli.report import CHARTS
+from quscli.report import CHARTS, SHOWS_SCANS
 from quscli.report.results import Results, ScanResults
-from quscli.stages import envelope, evaluate, features, ingest, labels, maps, select, train
+from quscli.stages import describe, evaluate, features, gallery, labels, methods, select, train
 from quscli.stages.cohort import ScanEntry
 from quscli.stages.run import Run
 
+MOST_CELLS = 100_000  # Of one sheet. Larger tables are slow to write, and are read by programs, which prefer CSV.
+
 
 def update(run: Run) -> Job:
-    study, scans = run.study, run.cohort.scans
-    sources = _sources(run)
-    arguments = {
-        "models": sources["models"],
-        "evaluation": sources["evaluation"],
-        "figures": {
-            name: Job("report", run.path("figures", name), _draw_chart, {"name": name, **sources}) for name in CHARTS
-        },
-        "pictures": {scan.name: _picture_job(run, scan) for scan in scans},
-        "about": {
-            "preset": study.preset,
-            "simulated": study.simulated,
-            "patients": run.cohort.rows.patient.nunique(),
-            "excluded": len(set(study.ingest.exclude)),
-            "evaluate": study.evaluate,
-        },
+    """Without labels, or while scans fail, the page shows the scans and no results."""
+    output, table = run.study.output, features.update(run)
+    analysed = bool(run.study.select.targets) and not run.failures
+    scans = [scan for scan in run.cohort.scans if scan not in run.failures]
+    frames = [[_names(scan), features.job(run, scan)] for scan in scans]
+    tables = [evaluate.update(run), describe.update(run), select.update(run)] if analysed else []
+    sources = {
+        "tables": tables,
+        "settings": run.study.model_dump(mode="json", exclude={"output", "ingest", "cluster"}),
+        "features": table,
+        "labels": labels.groups(run),
+        "models": train.update(run) if analysed else {},
+        "frame_files": frames,
     }
-    run.update_scans(lambda run, scan: [_picture_job(run, scan)])
-    run.require_all_scans()
-    job = Job("report", study.output / "report.html", _write_page, arguments)
-    run.runner.update([job])
+    page = {
+        "cohort": _cohort(run),
+        "figures": [_chart_job(run, name, sources) for name in CHARTS if analysed],
+        "pictures": gallery.picture_jobs(run, scans),
+        "methods": methods.paragraphs(run, analysed),
+    }
+    workbook = {"tables": tables, "features": table, "frame_files": frames, "simulated": run.study.simulated}
+    job = Job("report", output / "report.html", _write_page, page | sources)
+    run.runner.update([Job("report", output / "tables.xlsx", _write_workbook, workbook), job])
     return job
 
 
-def _sources(run: Run) -> dict[str, Any]:
-    """The arguments from which a job makes `Results`."""
+def _names(scan: ScanEntry) -> dict[str, str]:
+    return {"patient": scan.patient, "visit": scan.visit, "scan": scan.name}
+
+
+def _cohort(run: Run) -> dict[str, Any]:
+    failed = {scan.patient for scan in run.failures}
     return {
-        "ranking": select.update(run),
-        "models": train.update(run),
-        "evaluation": evaluate.update(run),
-        "settings": run.study.model_dump(mode="json", exclude={"output", "ingest"}),
-        "features": features.update(run),
-        "labels": labels.groups(run),
-        "scans": {scan.name: _scan_sources(run, scan) for scan in run.cohort.scans},
+        "included": run.cohort.rows.patient.nunique() - len(failed),
+        "excluded": len(set(run.study.ingest.exclude)),
+        "failed": len(failed),
+        "scans": len(run.cohort.scans),
+        "failures": [_names(scan) | {"stage": f.stage, "message": f.message} for scan, f in run.failures.items()],
     }
 
 
-def _scan_sources(run: Run, scan: ScanEntry) -> dict[str, Any]:
-    return {
-        "patient": scan.patient,
-        "visit": scan.visit,
-        "scan": ingest.scan_job(run, scan),
-        "envelope": envelope.job(run, scan),
-        "map_files": dict(zip(run.study.estimators, maps.jobs(run, scan), strict=True)),
-        "features": features.job(run, scan),
-    }
+def _chart_job(run: Run, name: str, sources: dict[str, Any]) -> Job:
+    has = {*run.study.estimators, *(["images"] if run.study.features.images and run.cohort.scans else [])}
+    scans = gallery.examples(run, sources["labels"]) if SHOWS_SCANS.get(name) in has else {}
+    return Job("report", run.path("figures", name), _draw_chart, {"name": name, "scans": scans, **sources})
 
 
-def _results(ranking: Path, evaluation: Path, scans: dict[str, dict], **others: Any) -> Results:
-    return Results(evaluation.parent, scans={name: ScanResults(**own) for name, own in scans.items()}, **others)
+def _results(output: Path, scans: dict[str, dict], tables: list[Path], **others: Any) -> Results:
+    """`tables` is among a job's arguments only so that it waits for them, and runs again when they change."""
+    return Results(output, scans={name: ScanResults(**own) for name, own in scans.items()}, **others)
 
 
 def _draw_chart(folder: Path, name: str, **sources: Any) -> None:
     from quscli.report.export import save_chart  # matplotlib is slow to load, and often not needed
 
-    save_chart(folder, name, _results(**sources))
+    save_chart(folder, name, _results(sources["tables"][0].parent, **sources))
 
 
-def _picture_job(run: Run, scan: ScanEntry) -> Job:
-    arguments = {
-        "scan": ingest.scan_job(run, scan),
-        "envelope": envelope.job(run, scan),
-        "maps": maps.jobs(run, scan),
-    }
-    return Job("report", run.path("pictures", scan.name, "maps.jpg"), _draw, arguments)
-
-
-def _draw(path: Path, scan: Path, envelope: Path, maps: list[Path]) -> None:
-    from quscli.report.pictures import scan_picture  # matplotlib is slow to load, and often not needed
-
-    scan_picture(load_region(envelope, load_scan(scan)), [load_maps(each) for each in maps]).save(path, quality=80)
-
-
-def _write_page(
-    path: Path,
-    models: dict[str, Path],
-    evaluation: Path,
-    figures: dict[str, Path],
-    pictures: dict[str, Path],
-    about: dict,
-) -> None:
+def _write_page(path: Path, cohort: dict, figures: list[Path], pictures: dict, methods: list, **sources: Any) -> None:
     from quscli.report.page import render
 
-    final = {task: load_json(folder / "model.json", "model")["models"] for task, folder in models.items()}
-    path.write_text(render(load_table(evaluation / "summary.csv"), figures, final, pictures, about), encoding="utf-8")
+    page = render(_results(path.parent, {}, **sources), cohort, figures, pictures, methods)
+    path.write_text(page, encoding="utf-8")
+
+
+def _write_workbook(path: Path, tables: list[Path], features: pd.DataFrame, frame_files: list, simulated: bool) -> None:
+    output = path.parent
+    files = [file for table in tables for file in (sorted(table.glob("*.csv")) if table.is_dir() else [table])]
+    files += [
+        output / "features" / f"{name}.csv" for name in ("features", *(("scans", "quality") if frame_files else ()))
+    ]
+    sheets, contents = {}, []
+    for file in sorted(files, key=lambda file: file.stem != "summary"):
+        if len(table := load_table(file)):
+            if fits := table.size <= MOST_CELLS:
+                sheets[file.stem] = table
+            contents.append((file.stem if fits else "(as CSV only)", file.relative_to(output).as_posix(), len(table)))
+    listing = pd.DataFrame(contents, columns=["sheet", "file", "rows"])
+    save_workbook(path, {"contents": listing.assign(**{"data": "simulated"} if simulated else {}), **sheets})

@@ -13,6 +13,7 @@ from quscli.core.errors import InputError
 from quscli.readers.tables import Table
 from quscli.stages.clinical import clinical_values, is_derived
 from quscli.stages.run import Run
+from quscli.validation.targets import label_column
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,12 @@ def characteristics(run: Run, named_only: bool = False) -> pd.DataFrame:
     for name in filter(IDENTIFYING.search, named):
         raise InputError(f"evaluate.cohort.characteristics: '{name}' could identify a patient. Remove it.")
     usual = [study.features.clinical.column(name) for name in USUAL]
-    used = [*study.features.covariates, *study.evaluate.baselines, *study.evaluate.subgroups, study.evaluate.site]
+    used = [
+        *study.features.covariates,
+        *study.evaluate.baselines,
+        *map(label_column, study.evaluate.subgroups),
+        study.evaluate.site,
+    ]
     derived = [name for name in used if name and is_derived(table, name)]
     found = {}
     for name in dict.fromkeys(named if named_only else [*usual, *named, *used]):
