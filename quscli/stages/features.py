@@ -10,7 +10,7 @@ from quscli.core.problems import gathering, refuse
 from quscli.engine.job import Job
 from quscli.features.flags import flagged
 from quscli.features.summaries import Summaries, frame_features
-from quscli.stages import envelope, maps
+from quscli.stages import envelope, images, maps
 from quscli.stages.clinical import clinical_values
 from quscli.stages.cohort import ScanEntry
 from quscli.stages.maps import load_measurements
@@ -59,6 +59,10 @@ def by_unit(run: Run) -> pd.DataFrame:
     )
 
 
+def jobs(run: Run, scan: ScanEntry) -> list[Job]:
+    return [job(run, scan), *([images.job(run, scan)] if run.study.features.images else [])]
+
+
 def job(run: Run, scan: ScanEntry) -> Job:
     settings = Summaries(**run.study.features.model_dump(include=set(Summaries.model_fields)))
     arguments = {"maps": maps.jobs(run, scan), "envelope": envelope.job(run, scan), "settings": settings}
@@ -83,7 +87,7 @@ def _stored(run: Run) -> list[tuple[dict, dict]]:
 
 
 def _measured(run: Run) -> pd.DataFrame:
-    run.update_scans(lambda run, scan: [job(run, scan)])
+    run.update_scans(jobs)
     keys, stored = run.cohort.keys, _stored(run)
     features, quality = ([names | own[part] for names, own in stored] for part in ("scan", "quality"))
     scans = pd.DataFrame(features or {key: [] for key in (*keys, "scan")}, dtype=None if features else str)

@@ -10,7 +10,7 @@ import pandas as pd
 from quscli.artifacts.files import load_arrays
 from quscli.core.dataset import Dataset, Images
 from quscli.core.errors import InputError
-from quscli.stages import features
+from quscli.stages import features, images
 from quscli.stages.run import Run
 
 
@@ -57,8 +57,6 @@ def with_images(data: Dataset, images: list[dict]) -> Dataset:
 
 
 def _image_sources(run: Run, keys: pd.DataFrame) -> list[dict]:
-    from quscli.stages import images
-
     jobs: dict[object, list] = {}
     for scan in run.cohort.scans:
         if scan not in run.failures:

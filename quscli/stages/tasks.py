@@ -9,7 +9,7 @@ from quscli.core.errors import InputError
 from quscli.core.problems import gathering
 from quscli.core.seeds import derive_seed
 from quscli.selection import SELECTORS
-from quscli.stages import groups
+from quscli.stages import groups, images
 from quscli.stages.rows import Rows, rows
 from quscli.stages.run import Run
 from quscli.validation.folds import why_skipped
@@ -46,12 +46,9 @@ def check(run: Run) -> None:
     with gathering() as problems:
         for name in set(map(label_column, study.select.targets)) & set(study.features.covariates):
             problems.note(f"features.covariates: '{name}' is a target, and would predict itself. Remove it.")
-        if procedure(run).needs_images and not (run.cohort.scans and study.features.images):
-            problems.note("train.models names a network, which needs ingest.scans and features.images. Set both.")
-        with problems.noting():
-            targets(run)
-        with problems.noting():
-            groups.test_rows(run)
+        for part in (images.check, targets, groups.test_rows):
+            with problems.noting():
+                part(run)
         _check_size(run, len(run.cohort.rows), len(study.features.covariates))
 
 
