@@ -1,18 +1,17 @@
 import itertools
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 from sklearn.tree import DecisionTreeClassifier
+from support import cohort
 
 from quscli.core.errors import InputError
 from quscli.models.forest import Bootstraps, Forest, ForestSettings
 from quscli.models.trees import Columns, count_votes, grow, search_votes
-from quscli.selection.combinations import Combinations, check_size, select
+from quscli.selection.combinations import Combinations, check_size, g_mean, select
 from quscli.stats.roc import auc
-from support import cohort
 
 pytestmark = pytest.mark.kernels
 
@@ -86,14 +85,11 @@ def test_auc_is_scikit_learns():
 
 def test_g_means_match_r_on_a_real_cohort(real_data):
     table, r = (pd.read_csv(real_data / "pbc" / name) for name in ("pbc_complete.csv", "r_gmean.csv"))
-    table, errors = table.sort_values("stage", ascending=False, kind="stable"), []
-    blank = cohort((table.stage == 4).sum(), (table.stage < 4).sum())
-    for features, expected in zip(r.features, r.gmean_mean, strict=True):
-        names = tuple(features.split("+"))
-        ranking = select(
-            replace(blank, values=table[list(names)].to_numpy(), features=names), Combinations(), 0, False
-        ).ranking
-        errors.append(ranking["gmean"][ranking["features"].index(features)] - expected)
+    names = sorted({name for features in r.features for name in features.split("+")})
+    padded = np.array([([names.index(name) for name in features.split("+")] + [-1] * 3)[:4] for features in r.features])
+    positive, (bags, seeds) = table.stage.to_numpy() == 4, Bootstraps.draw(np.arange(len(table)), 3000, 0)
+    votes = search_votes(Columns.of(table[names].to_numpy()), positive, bags, seeds, padded)
+    errors = g_mean(positive, votes / (bags == 0).sum(axis=0)) - r.gmean_mean
     print(f"mean absolute difference {np.mean(np.abs(errors)):.4f}")
     assert np.mean(np.abs(errors)) <= 0.02
 

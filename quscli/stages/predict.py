@@ -79,7 +79,9 @@ def _check(run: Run, about: dict[str, Any], output: Path) -> None:
     if output.suffix.lower() != ".csv" or output.is_dir():
         raise InputError(f"--output: {output} is not a CSV file. Give a name that ends in .csv.")
     inputs = (run.study.ingest.scans, run.study.ingest.patients, *(scan.file for scan in run.cohort.scans))
-    if output.exists() and any(path and output.samefile(path) for path in (*inputs, *(s.roi for s in run.cohort.scans))):
+    if output.exists() and any(
+        path and output.samefile(path) for path in (*inputs, *(s.roi for s in run.cohort.scans))
+    ):
         raise InputError(f"--output: {output} is one of the study's inputs. Choose another file.")
 
 
@@ -118,4 +120,6 @@ def _predictions(run: Run, folder: Path, about: dict[str, Any]) -> pd.DataFrame:
             table = verdict_table(classifier, data, about).assign(model=name)
             who = visits.iloc[own.visits[table.pop("row")]]
             tables.append(table.set_index(who.index).assign(**who, note="simulated model" * about["simulated"]))
-    return pd.concat(table for table in tables if len(table)).sort_index(kind="stable").reindex(columns=[*keys, *COLUMNS])
+    return (
+        pd.concat(table for table in tables if len(table)).sort_index(kind="stable").reindex(columns=[*keys, *COLUMNS])
+    )
