@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 from quscli import __version__
-from quscli.cli import results, stages, start
+from quscli.cli import predict, results, stages, start
 from quscli.cli.common import show_log
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
-for commands in (start, stages, results):
+for commands in (start, stages, predict, results):
     app.add_typer(commands.app)
 
 

@@ -41,7 +41,7 @@ CHECKS: dict[str, list[Action]] = {
 """What can be refused before any scan is processed."""
 INTERMEDIATE = ("ingest", "envelope", "maps")
 """Their results are bulky, and may be deleted: they are made again only when asked for or needed."""
-SHARD_STAGES = STAGES | {"features": lambda run: run.update_scans(lambda run, scan: [features.job(run, scan)])}
+SHARD_STAGES = STAGES | {"features": lambda run: run.update_scans(features.jobs)}
 """A shard leaves the cohort's tables to the next whole run."""
 
 
