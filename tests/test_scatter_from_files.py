@@ -22,7 +22,11 @@ def study_of(folder, scans, maps, phantom=None, roi=ROI, **sections):
     for name, rf in (scans | ({} if phantom is None else {"phantom": phantom})).items():
         io.savemat(folder / f"{name}.mat", {"rf": rf.T})
     (folder / "scans.csv").write_text("patient,file\n" + "".join(f"{name},{name}.mat\n" for name in scans))
-    ingest = {"scans": "scans.csv", "acquisition": PROBE.acquisition() | {"axes": ["sample", "line", "frame"]}, "roi": roi}
+    ingest = {
+        "scans": "scans.csv",
+        "acquisition": PROBE.acquisition() | {"axes": ["sample", "line", "frame"]},
+        "roi": roi,
+    }
     if phantom is not None:
         ingest["phantom"] = {"file": "phantom.mat", "attenuation_db_cm_mhz": 0.5}
     return write_study(folder / "study.yaml", ingest=ingest, envelope={"search_mm": 0}, maps=OFF | maps, **sections)
@@ -71,7 +75,9 @@ def test_attenuation_does_not_read_as_clustering(tmp_path):
 
 
 def test_hscan_attenuation_and_percent_blue(tmp_path, phantom):
-    tissues = {f"flat{loss}": Tissue(loss) for loss in (0.3, 0.7, 1.1)} | {"rising": Tissue(0.7, backscatter_exponent=1.4)}
+    tissues = {f"flat{loss}": Tissue(loss) for loss in (0.3, 0.7, 1.1)} | {
+        "rising": Tissue(0.7, backscatter_exponent=1.4)
+    }
     found = of_tissues(tmp_path, tissues, {"hscan": True}, phantom)
     assert list(found) == ["hscan_percent_blue", "hscan_attenuation", "brightness_db"]
     assert list(found.hscan_attenuation) == pytest.approx([0.3, 0.7, 1.1, 0.7], abs=0.1)

@@ -23,7 +23,9 @@ MAPS = {
 
 def mouse(real_data, folder):
     files = real_data / "mouse-liver-rf"
-    (folder / "scans.csv").write_text(f"patient,file,roi\ns,{files / 'MouseLiverRF.mha'},{files / 'MouseLiverRF-label.mha'}\n")
+    (folder / "scans.csv").write_text(
+        f"patient,file,roi\ns,{files / 'MouseLiverRF.mha'},{files / 'MouseLiverRF-label.mha'}\n"
+    )
     acquisition = {"sampling_mhz": 60, "axes": ["sample", "line", "frame"], "pulse_length_mm": 0.3}
     return {"acquisition": acquisition | {"start_depth_mm": 0, "tgc": "none"}}, MAPS
 
@@ -53,7 +55,9 @@ def test_maps_of_real_rf_agree_with_plain_versions(real_data, tmp_path, source):
     features = pd.read_csv(results / "features/features.csv", index_col="patient").iloc[0]
     print(features)
     assert np.isfinite(features).all()
-    region = load_region(next(results.glob("envelope/*/envelope.h5")), load_scan(next(results.glob("ingest/*/scan.h5"))))
+    region = load_region(
+        next(results.glob("envelope/*/envelope.h5")), load_scan(next(results.glob("ingest/*/scan.h5")))
+    )
     stored = {path.stem: load_maps(path) for path in results.glob("maps/*/*.h5")}
 
     expected = plain.window_by_window(plain.nakagami_m, region, nakagami.Nakagami(overlap=0.5))

@@ -24,3 +24,10 @@ def hermite_channels(rf: np.ndarray, centre_mhz: float, sampling_mhz: float) -> 
         return scipy.ndimage.convolve1d(rf, hermite_filter(order, centre_mhz, sampling_mhz), mode="constant")
 
     return np.stack([envelope(channel) for channel in (filtered(RED_ORDER), rf, filtered(BLUE_ORDER))], axis=-1)
+
+
+def pulse_response(centre_mhz: float, spectral_sd_mhz: float, sampling_mhz: float) -> np.ndarray:
+    """Each channel's gain for a Gaussian pulse. Divided by it, echoes that are like the pulse look grey."""
+    time = np.arange(-256, 257) / sampling_mhz
+    pulse = np.exp(-0.5 * (2 * np.pi * spectral_sd_mhz * time) ** 2) * np.cos(2 * np.pi * centre_mhz * time)
+    return np.linalg.norm(hermite_channels(pulse, centre_mhz, sampling_mhz), axis=0)

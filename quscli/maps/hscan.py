@@ -15,7 +15,7 @@ from quscli.core.scan import Region
 from quscli.core.settings import Settings, one_or_many
 from quscli.dsp.decay import depth_decay
 from quscli.dsp.filter_bank import FilterBank
-from quscli.dsp.hermite import hermite_channels
+from quscli.dsp.hermite import hermite_channels, pulse_response
 from quscli.maps import pulse
 from quscli.maps.attenuation import DB_PER_NEPER
 from quscli.maps.estimator import Arrays, CohortSettings, Estimator, Maps, Output
@@ -24,6 +24,7 @@ LEVELS = 256
 MIDDLE = (LEVELS + 1) / 2
 BANK_SD = 2  # The filters' centres span this many of the pulse's SDs on each side.
 GREATEST_SHIFT_SD = 3  # A pulse that attenuation has moved farther down has left the bank.
+MOST_ROUNDS, SETTLED = 2, 0.02  # Np/cm/MHz.
 LEAST_DEPTH_SD = 12  # Of a filter's length: a shorter ROI gives no slope.
 
 OUTPUTS = {
@@ -139,24 +140,25 @@ def _colour(
     if np.count_nonzero(count) * step < LEAST_DEPTH_SD * bank.sigma_samples:
         return None
     depth = region.scan.geometry.depth_at(region.corners[frame, 1] + step * np.arange(len(inside))) / 10
-    centred = depth - np.average(depth, weights=count)
     answers = bank.answers(echoes_around(region, frame, bank.reach), step)
+    centred = depth - np.average(depth, weights=count)
 
-    def row_sums(peaks: np.ndarray) -> np.ndarray:
-        return np.einsum("rl,rl->r", peaks - np.float32(settings.centre_mhz), inside)
+    def downshifts(peaks: np.ndarray) -> np.ndarray:
+        """Each row's sum, as a round-trip loss in Np/MHz."""
+        return np.einsum("rl,rl->r", np.float32(settings.centre_mhz) - peaks, inside) / variance
 
-    def loss(shifts: np.ndarray) -> float:
-        """Round trip, in Np/cm/MHz."""
-        return -(centred @ shifts) / (centred**2 @ count) / variance
-
-    peaks = bank.peaks_mhz(answers, 0 * depth)
-    shifts = row_sums(peaks)
+    raw = downshifts(peaks := bank.peaks_mhz(answers, 0 * depth))
     # Summed before dividing, so that an ROI that reaches the probe's face stays finite.
-    alpha = alpha_hat = -shifts.sum() / (depth @ count) / variance
+    alpha = alpha_hat = raw.sum() / (depth @ count)
     if settings.attenuation == "regression":
-        # The ends of the bank flatten the downshift. So it is undone below the ROI's top, and what is left is added.
-        first = max(loss(shifts), 0)
-        alpha = first + loss(row_sums(bank.peaks_mhz(answers, first * (depth - depth[0]), flat_above)))
+        slope = centred / (centred**2 @ count)
+        # The bank's ends flatten the downshift. So it is undone below the ROI's top, and what is left is added.
+        alpha = slope @ raw
+        for _ in range(MOST_ROUNDS):
+            left = slope @ downshifts(bank.peaks_mhz(answers, alpha * (depth - depth[0]), flat_above))
+            alpha = max(alpha, 0) + left
+            if abs(left) < SETTLED:
+                break
     if settings.correct:
         peaks = bank.peaks_mhz(answers, alpha * depth, flat_above)
     levels = np.rint(1 + (peaks - bank.low_mhz) * ((LEVELS - 1) / (bank.high_mhz - bank.low_mhz)))
@@ -173,13 +175,12 @@ def echoes_around(region: Region, frame: int, reach: int) -> np.ndarray:
 
 def pictures(region: Region, settings: Hscan) -> Arrays:
     """The colour levels shaded by the echoes' strength, and the two-filter display, which is not corrected."""
-    assert settings.centre_mhz
+    assert settings.centre_mhz and settings.spectral_sd_mhz
     bank, first = filter_bank(settings, region.scan.sampling_mhz), region.envelope[:1]
     rf = echoes_around(region, 0, bank.reach)
     channels = hermite_channels(rf, settings.centre_mhz, bank.sampling_mhz)[:, bank.reach : -bank.reach]
     channels /= depth_decay(first)[:, None]
-    # Unit energy leaves the filters with a gain that the plain envelope lacks. Red and blue keep their ratio.
-    channels[..., ::2] *= channels[..., 1].mean() / channels[..., ::2].mean()
+    channels /= pulse_response(settings.centre_mhz, settings.spectral_sd_mhz, bank.sampling_mhz)
     shown = (channels / np.quantile(channels, 0.98)).clip(0, 1) ** 0.7
     made = {"Hermite GH2 (red), GH8 (blue)": shown}
     if frame := _colour(region, 0, bank, 1, pulse.noise_edge_mhz(region), settings):

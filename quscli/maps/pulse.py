@@ -9,7 +9,7 @@ from scipy import fft
 
 from quscli.core.errors import ScanError
 from quscli.core.scan import Region, Scan
-from quscli.dsp.spectra import block_spectra, echo_frequency_mhz, noise_floor
+from quscli.dsp.spectra import ABOVE_NOISE_DB, block_spectra, echo_frequency_mhz, noise_floor
 from quscli.maps.attenuation import DB_PER_NEPER
 from quscli.maps.estimator import Phantom
 
@@ -43,12 +43,13 @@ def of_region(region: Region) -> dict[str, float]:
 
 
 def noise_edge_mhz(region: Region) -> float:
-    """The frequency above which the ROI's deepest quarter holds only noise."""
+    """The frequency above which the ROI's deepest quarter is not clear of noise."""
     power, _, frequency = _spectra(region, 3)
     if not len(power):
         return np.inf
     deep = power[len(power) * 3 // 4 :].mean(axis=0)
-    noisy = (deep < CLEAR_OF_NOISE * noise_floor(deep)) & (frequency > frequency[2 + deep[2:].argmax()])
+    peak = frequency[2 + deep[2:].argmax()]
+    noisy = (deep < 10 ** (ABOVE_NOISE_DB / 10) * noise_floor(deep)) & (frequency > peak)
     return float(np.min(frequency[noisy], initial=np.inf))
 
 
