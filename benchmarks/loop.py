@@ -12,6 +12,7 @@ from scipy import io, signal
 from benchmarks.measure import cpu_seconds, show
 from quscli.simulate import write_cohort
 from quscli.stages.pipeline import run_study
+from tests.support import write_study
 
 PEAK_MEMORY = """
 import resource, subprocess, sys
@@ -26,6 +27,7 @@ def main():
         folder = Path(name)
         write_cohort(folder, "hk-forest", 1, "clinical", 7, 1)
         study, file = folder / "study.yaml", folder / "scans" / "p001.mat"
+        write_study(study, envelope={"search_mm": 2})  # As for real scans, the ROI is followed.
         command = [sys.executable, "-c", PEAK_MEMORY, sys.executable, "-m", "quscli", "features", study, "-j", "1"]
         run_study(study, "features", workers=1)
 

@@ -70,6 +70,7 @@ def design(patients: int | None, size: str, random: np.random.Generator) -> Desi
             "roi": roi,
             "phantom": {"file": "scans/phantom.mat", "attenuation_db_cm_mhz": PHANTOM_ATTENUATION},
         },
+        "envelope": {"search_mm": 0},  # The frames are independent, so there is no motion to follow.
         "features": {"covariates": ["pswe"]},
         "select": {"targets": list(labels)},
         "evaluate": {"baselines": ["pswe"]},
