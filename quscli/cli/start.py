@@ -49,3 +49,24 @@ def simulate(
         read_preset(preset)
         write_cohort(folder, preset, patients, size.value, seed, jobs)
     typer.echo(f"Simulated. Next: quscli run {folder / 'study.yaml'}")
+
+
+@app.command()
+def draft(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", exists=True, file_okay=False, help="The folder of scans.")],
+    output: Annotated[Path, typer.Option(metavar="FILE", dir_okay=False, help="The table to write.")] = Path(
+        "scans.csv"
+    ),
+    patient: Annotated[
+        str | None,
+        typer.Option(
+            metavar="REGEX",
+            help="Finds the patient in each file's path. [default: the subfolder, or the name up to its first number]",
+        ),
+    ] = None,
+) -> None:
+    """Draft a scan table from the scans and ROIs in a folder."""
+    from quscli.stages.draft import draft_scans
+
+    with plain_errors():
+        typer.echo("\n".join(draft_scans(folder, output, patient)))

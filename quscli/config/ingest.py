@@ -27,6 +27,8 @@ class Ingest(Settings):
     """The patient table: `patient` (and `visit`), then labels and clinical values."""
     acquisition: Acquisition = Acquisition()
     """What the scan files do not say."""
+    roi_folder: Path | None = None
+    """A folder of outlines or masks, each named like its scan's picture, for rows that name no `roi`."""
     roi: Annotated[Box | None, BeforeValidator(lambda roi: {} if str(roi).lower() == "whole" else roi)] = None
     """The ROI of scans that have no ROI file: a box, or `whole`."""
     phantom: PhantomSection | None = None

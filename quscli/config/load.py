@@ -1,6 +1,6 @@
 """Reads a study: its preset, overridden key by key by the study file and its stage files."""
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -8,9 +8,11 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from quscli.config.study import STAGES, Study
+from quscli.config.validation import Place, distinct, explain, places, remove, usual_spelling
 from quscli.config.yaml_text import read_yaml
 from quscli.core.errors import InputError, suggest
-from quscli.core.problems import Problems
+from quscli.core.paths import typed_path
+from quscli.core.problems import Problems, gathering
 
 
 def presets() -> dict[str, Path]:
@@ -25,29 +27,51 @@ def read_preset(name: str) -> dict[str, Any]:
 
 
 def load_study(path: Path, problems: Problems | None = None) -> Study:
-    """`path` is a study file, or a stage file that names its study. The study's paths come back absolute."""
-    content, stage_file = read_yaml(path), None
+    """`path` is a study file, or a stage file that names its study. The study's paths come back absolute.
+
+    Keys that are noted in `problems` keep their defaults, so that the search for more can go on.
+    """
+    content, stage_file = _read(path), None
     if "study" in content:
-        stage_file, path = path, path.parent / str(content["study"])
-        content = read_yaml(path)
+        stage_file, path = path, path.parent / typed_path(str(content["study"]))
+        content = _read(path)
     sources = dict.fromkeys(("output", *STAGES), path)
-    for stage in STAGES:
-        if isinstance(content.get(stage), str):
-            sources[stage] = path.parent / content[stage]
-            content[stage] = read_yaml(sources[stage])
-            content[stage].pop("study", None)
-    if stage_file and not any(stage_file.samefile(source) for source in sources.values()):
-        raise InputError(f"{path} does not use {stage_file.name}. Name it there, as in `select: {stage_file.name}`.")
-    if (preset := str(content.get("preset") or "")) not in presets():
-        raise InputError(f"{path}: preset: '{preset}' is not a preset. {suggest(preset, presets())}")
-    try:
-        study = Study.model_validate(overridden(read_preset(preset), content))
-    except ValidationError as error:
-        problems = (
-            f"{sources.get(str(e['loc'][0]), path) if e['loc'] else path}: {explain(e)}" for e in distinct(error)
-        )
-        raise InputError("\n".join(problems)) from error
-    return study.model_copy(update={key: _rooted(getattr(study, key), sources[key].parent) for key in sources})
+    with gathering(problems) as problems:
+        for stage in STAGES:
+            if isinstance(content.get(stage), str):
+                sources[stage] = path.parent / typed_path(content.pop(stage))
+                with problems.noting():
+                    content[stage] = _read(sources[stage])
+                    content[stage].pop("study", None)
+        if stage_file and not any(source.exists() and stage_file.samefile(source) for source in sources.values()):
+            problems.note(f"{path} does not use {stage_file.name}. Name it there, as in `select: {stage_file.name}`.")
+        content["preset"] = preset = str(content.get("preset") or "").lower().replace("_", "-")
+        if preset not in presets():
+            problem = f"'{preset}' is not a preset" if preset else "is required"
+            raise InputError(f"{path}: preset: {problem}. {suggest(preset, presets())}")
+        study = _validated(read_preset(preset), content, defaultdict(lambda: path, sources), problems)
+        return study.model_copy(update={key: _rooted(getattr(study, key), sources[key].parent) for key in sources})
+
+
+def _read(path: Path) -> dict[str, Any]:
+    return read_yaml(path, usual_spelling)
+
+
+def _validated(
+    defaults: dict[str, Any], content: dict[str, Any], sources: dict[Any, Path], problems: Problems
+) -> Study:
+    removed: set[Place] = set()
+    while True:
+        try:
+            return Study.model_validate(overridden(defaults, content))
+        except ValidationError as error:
+            found = {place: problem for problem in distinct(error) for place in places(problem)}
+        for place, problem in found.items():
+            if place not in removed:
+                problems.note(f"{sources[problem['loc'][0] if problem['loc'] else None]}: {explain(problem)}")
+        removed |= found.keys()
+        if not sum(remove(content, place) for place in found):
+            raise InputError("\n".join(problems.lines))
 
 
 def overridden(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
@@ -62,23 +86,7 @@ def overridden(defaults: dict[str, Any], given: dict[str, Any]) -> dict[str, Any
     return merged
 
 
-def distinct(error: ValidationError) -> Iterable[Mapping[str, Any]]:
-    """Without the echo that a bad item causes in its list."""
-    found = error.errors()
-    return [e for e in found if e["type"] != "too_short" or len(found) == 1]
-
-
-def explain(problem: Mapping[str, Any]) -> str:
-    key = ".".join(part for part in problem["loc"] if isinstance(part, str) and "[" not in part)
-    message = problem["msg"].removeprefix("Value error, ").replace("tuple", "list")
-    if problem["type"] == "model_type":
-        message = "Input should be `key: value` settings"
-    if isinstance(problem["input"], str):
-        message += f" (it is '{problem['input']}')"
-    return f"{key}: {message}" if key else message
-
-
 def _rooted(value: Any, folder: Path) -> Any:
     if isinstance(value, BaseModel):
         return value.model_copy(update={name: _rooted(item, folder) for name, item in value})
-    return (folder / value.expanduser()).resolve() if isinstance(value, Path) else value
+    return (folder / typed_path(value)).resolve() if isinstance(value, Path) else value

@@ -3,34 +3,75 @@
 YAML's own rules would read `010` as 8 and `NO` as false, and let a repeated key win silently.
 """
 
+import re
+from collections.abc import Callable
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from quscli.core.errors import InputError
+from quscli.readers.spreadsheets import decoded
+
+MOST_BYTES = 1 << 20
+MOST_VALUES = 200_000
+# What word processors and web pages make of spaces and quotes.
+RETYPED = (("\u00a0", " "), ("[\u201c\u201d\u201e]", '"'), ("\u2018(.*?)\u2019", r"'\1'"), ("[\u200b\x1a]", ""))
 
 
-def read_yaml(path: Path) -> dict[str, Any]:
+def read_yaml(path: Path, spelling: Callable[[str], str] = str) -> dict[str, Any]:
+    """`spelling` is applied to every key."""
+    values = count()
+
+    def plain(node: yaml.Node | None) -> Any:
+        if next(values) > MOST_VALUES:
+            raise InputError(f"{path} expands to over {MOST_VALUES:,} values. Use fewer aliases.")
+        if isinstance(node, yaml.SequenceNode):
+            return [plain(item) for item in node.value]
+        if not isinstance(node, yaml.MappingNode):
+            return None if node is None or node.tag.endswith(":null") else node.value.strip()
+        merged, mapping = {}, {}
+        for key, value in node.value:
+            if (name := spelling(str(key.value))) in mapping:
+                raise InputError(f"{path}, line {key.start_mark.line + 1}: '{name}' is given twice. Keep one.")
+            if name == "<<" and isinstance(value, yaml.MappingNode):
+                merged |= plain(value)
+            else:
+                mapping[name] = plain(value)
+        return merged | mapping
+
     try:
-        content = _plain(yaml.compose(path.read_bytes(), yaml.SafeLoader), path)
+        documents = [document for node in yaml.compose_all(_text(path), yaml.SafeLoader) if (document := plain(node))]
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from error
+    except yaml.MarkedYAMLError as error:
+        raise InputError(_explained(path, error)) from error
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
-    if not isinstance(content, dict | None):
-        raise InputError(f"{path} must hold `key: value` lines.")
-    return content or {}
+    if len(documents) > 1 or not all(isinstance(document, dict) for document in documents):
+        raise InputError(f"{path} must hold one set of `key: value` lines, with a space after each colon.")
+    return documents[0] if documents else {}
 
 
-def _plain(node: yaml.Node | None, path: Path) -> Any:
-    if isinstance(node, yaml.SequenceNode):
-        return [_plain(item, path) for item in node.value]
-    if not isinstance(node, yaml.MappingNode):
-        return None if node is None or node.tag.endswith(":null") else node.value
-    mapping = {}
-    for key, value in node.value:
-        if (name := str(key.value)) in mapping:
-            raise InputError(f"{path}, line {key.start_mark.line + 1}: '{name}' is given twice. Keep one.")
-        mapping[name] = _plain(value, path)
-    return mapping
+def _text(path: Path) -> str:
+    with path.open("rb") as file:
+        if len(content := file.read(MOST_BYTES + 1)) > MOST_BYTES:
+            raise InputError(f"{path} is over {MOST_BYTES:,} bytes, which is too long for a study file.")
+    text = decoded(path, content)
+    for pattern, usual in RETYPED:
+        text = re.sub(pattern, usual, text)
+    # A tab in the indentation has no known width, so that one is left for the parser to refuse.
+    return re.sub(r"(?<=\S)[ \t]+", lambda gap: gap[0].replace("\t", " "), text)
+
+
+def _explained(path: Path, error: yaml.MarkedYAMLError) -> str:
+    problem, mark = str(error.problem), error.problem_mark
+    remedy = "Check the indentation, and put a space after each colon"
+    if "\\t" in problem:
+        remedy = "Indent with spaces, not tabs"
+    elif "escape" in problem:
+        remedy = "Write paths with forward slashes, or without double quotes"
+    elif "quoted" in str(error.context) or "flow" in str(error.context):
+        mark, remedy = error.context_mark, "Close the quote or bracket"
+    return f"{path}, line {mark.line + 1 if mark else 1}: not valid YAML ({problem}). {remedy}."

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
 
 from quscli.core.errors import ScanError
 from quscli.core.geometry import Geometry
@@ -21,8 +21,7 @@ SHARED_WITH_PHANTOM = (
 
 Positive = Annotated[float, Field(gt=0)]
 Megahertz = Annotated[float, Field(gt=0, le=2000)]
-any_case = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-Axis = Annotated[Literal["frame", "line", "sample", "iq"], any_case]
+Axis = Literal["frame", "line", "sample", "iq"]
 
 
 class Binary(Settings):
@@ -56,13 +55,13 @@ class Binary(Settings):
 
 
 class Acquisition(Settings):
-    signal: Annotated[Literal["rf", "iq", "bmode"] | None, any_case] = None
+    signal: Literal["rf", "iq", "bmode"] | None = None
     """What a bare array holds. If not given, real values are RF and complex ones IQ."""
     sampling_mhz: Megahertz | None = None
     """Sampling rate; for IQ, of the complex samples."""
     demodulation_mhz: Megahertz | tuple[tuple[float, Megahertz], ...] | None = None
     """For IQ: the demodulation frequency, or [depth in mm, MHz] points if it slides. Spectral maps need it."""
-    iq_order: Annotated[Literal["iq", "qi"] | None, any_case] = None
+    iq_order: Literal["iq", "qi"] | None = None
     """For IQ: `qi` swaps the two parts, which mirrors the spectrum."""
     centre_mhz: Megahertz | None = None
     """Transmit frequency. It identifies the acquisition; frequency bands come from the echoes."""
@@ -92,7 +91,7 @@ class Acquisition(Settings):
     """The probe's name."""
     probe_id: int | None = None
     """The scanner's number for the probe, which Ultrasonix files state."""
-    tgc: Annotated[Literal["none"] | tuple[tuple[float, float], ...] | None, any_case] = None
+    tgc: Literal["none"] | tuple[tuple[float, float], ...] | None = None
     """Time gain in the RF, as [depth in mm, gain in dB] points, or `none`."""
     variable: str | None = None
     """Name of the RF array in a MAT, HDF5 or npz file."""

@@ -1,8 +1,9 @@
 """The base of every group of settings."""
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic_core import PydanticCustomError
 
 from quscli.core.errors import suggest
 
@@ -24,8 +25,21 @@ class Settings(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _name_unknown_keys(cls, given: Any) -> Any:
-        unknown = [key for key in given if key not in cls.model_fields] if isinstance(given, dict) else []
-        if unknown:
-            raise ValueError(" ".join(f"unknown key '{k}'. {suggest(k, cls.model_fields)}" for k in unknown))
-        return given
+    def _check_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        if unknown := [key for key in given if key not in cls.model_fields]:
+            text = " ".join(f"unknown key '{key}'. {suggest(key, cls.model_fields)}" for key in unknown)
+            raise PydanticCustomError("value_error", "{text}", {"text": text, "unknown": unknown})
+        return {key: _as_chosen(value, cls.model_fields[key].annotation) for key, value in given.items()}
+
+
+def _as_chosen(value: Any, kind: Any) -> Any:
+    """A choice may be typed in any letter case."""
+    if isinstance(value, list):
+        return [_as_chosen(item, kind) for item in value]
+    return value.lower() if isinstance(value, str) and value.lower() in _choices(kind) else value
+
+
+def _choices(kind: Any) -> list[Any]:
+    return [kind] if isinstance(kind, str) else [choice for inner in get_args(kind) for choice in _choices(inner)]

@@ -1,7 +1,7 @@
 """Refuses one scan under two patients, which would put it on both sides of a fold."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,10 @@ from quscli.readers import with_companions
 from quscli.stages.cohort import ScanEntry
 from quscli.stages.run import Run
 
+ZERO = ord("1")  # Marks are stored as the digits 0, 1 and 2.
+Named = tuple[str, str]
+"""A scan, and its patient."""
+
 
 def check_files(run: Run) -> None:
     """Copies of a file, before any work."""
@@ -23,36 +27,54 @@ def check_files(run: Run) -> None:
     for scan in run.cohort.scans:
         if scan.file.stat().st_size:
             content = map(run.runner.ledger.digest, with_companions(scan.file))
-            pairs.append((owners.setdefault((*content, scan.acquisition.variable or ""), scan), scan))
-    _refuse(run, pairs)
+            pairs.append((_named(owners.setdefault((*content, scan.acquisition.variable or ""), scan)), _named(scan)))
+    _refuse(pairs)
 
 
-def check_samples(run: Run, converted: dict[ScanEntry, Job]) -> None:
-    """The same frame in files that differ."""
-    if len({scan.patient for scan in converted}) > 1:
-        job = Job("ingest", run.study.output / "duplicates.json", _compare, {"scans": list(converted.values())})
-        run.runner.update([job])
-        scans = list(converted)
-        _refuse(run, ((scans[first], scans[second]) for first, second in load_json(job.path, "duplicates")["pairs"]))
+def check_samples(run: Run, scan_job: Callable[[Run, ScanEntry], Job]) -> None:
+    """The same frame in files that differ. Each scan's marks are kept, so that a new scan reads no other again."""
+
+    def marks_job(run: Run, scan: ScanEntry) -> Job:
+        return Job("ingest", run.path("ingest", scan.name, "speckle.json"), _mark, {"scan": scan_job(run, scan)})
+
+    if len({scan.patient for scan in run.cohort.scans}) > 1:
+        scans = run.update_scans(lambda run, scan: [marks_job(run, scan)])
+        arguments = {
+            "scans": [marks_job(run, scan) for scan in scans],
+            "names": [scan.name for scan in scans],
+            "patients": [scan.patient for scan in scans],
+        }
+        run.runner.update([Job("ingest", run.study.output / "duplicates.json", _compare, arguments)])
 
 
-def _compare(path: Path, scans: list[Path]) -> None:
-    by_size: dict[tuple[int, ...], list[tuple[int, np.ndarray]]] = defaultdict(list)
-    for number, scan in enumerate(map(load_scan, scans)):
-        for recording in filter(None, (scan, scan.high)):
-            by_size[recording.rf.shape[1:]].append((number, marks(recording)))
-    pairs = {
-        tuple(sorted((group[first][0], group[second][0])))
-        for group in by_size.values()
-        for first, second in alike([found for _, found in group])
-    }
-    save_json(path, "duplicates", {"pairs": sorted(pairs)})
+def _mark(path: Path, scan: Path) -> None:
+    recordings = filter(None, (low := load_scan(scan), low.high))
+    frames = [(frame + ZERO).tobytes().decode() for recording in recordings for frame in marks(recording)]
+    save_json(path, "speckle", {"size": low.rf.shape[1:], "frames": frames})
 
 
-def _refuse(run: Run, pairs: Iterable[tuple[ScanEntry, ScanEntry]]) -> None:
+def _compare(path: Path, scans: list[Path], names: list[str], patients: list[str]) -> None:
+    by_size: dict[tuple[int, ...], dict[Named, np.ndarray]] = defaultdict(dict)
+    for file, name, patient in zip(scans, names, patients, strict=True):
+        stored = load_json(file, "speckle")
+        frames = [np.frombuffer(frame.encode(), np.int8) for frame in stored["frames"]]
+        by_size[tuple(stored["size"])][f"scan {name}", patient] = np.array(frames) - ZERO
+    pairs = set()
+    for group in by_size.values():
+        owners = list(group)
+        pairs |= {(owners[min(pair)], owners[max(pair)]) for pair in alike(list(group.values()))}
+    _refuse(sorted(pairs))
+    save_json(path, "duplicates", {"scans_compared": len(scans)})
+
+
+def _named(scan: ScanEntry) -> Named:
+    return scan.file.name, scan.patient
+
+
+def _refuse(pairs: Iterable[tuple[Named, Named]]) -> None:
     refuse(
-        f"{run.study.ingest.scans}, rows {a.row} and {b.row}, column file: {a.file.name} of patient {a.patient} and "
-        f"{b.file.name} of patient {b.patient} are the same scan, which would leak across folds. Remove one."
-        for a, b in pairs
-        if a.patient != b.patient
+        f"ingest.scans: {first} of patient {owner} and {second} of patient {other} are the same scan, "
+        "which would leak across folds. Remove one."
+        for (first, owner), (second, other) in pairs
+        if owner != other
     )

@@ -25,8 +25,7 @@ from quscli.stages.run import Run
 
 def update(run: Run) -> None:
     run.update_scans(_jobs)
-    converted = {scan: scan_job(run, scan) for scan in run.cohort.scans if scan not in run.failures}
-    duplicates.check_samples(run, converted)
+    duplicates.check_samples(run, scan_job)
 
 
 def check(run: Run) -> None:

@@ -1,0 +1,36 @@
+"""Numbers as people write them: with a decimal point or comma, and with or without thousands marks."""
+
+import re
+from collections.abc import Iterable
+
+from quscli.readers.spreadsheets import COULD_BE_THOUSANDS
+
+PLAIN = re.compile(r"[+-]?(?:\d+([.,])?\d*|([.,])\d+)(?:[eE][+-]?0?\d{1,2})?")
+GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,'\u2019\s])\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?")
+LONGEST = 100
+
+
+def decimal_marks(cells: Iterable[str]) -> set[str]:
+    """The marks that `cells` show to be decimal."""
+    spelled = (_bare(cell) for cell in set(cells) if ("." in cell or "," in cell) and len(cell) <= LONGEST)
+    found = (PLAIN.fullmatch(cell) or GROUPED.fullmatch(cell) for cell in spelled if not is_ambiguous(cell))
+    return {mark for match in found if match and (mark := match[2] or (match.re is PLAIN and match[1]))}
+
+
+def is_ambiguous(cell: str) -> bool:
+    return bool(COULD_BE_THOUSANDS.fullmatch(_bare(cell)))
+
+
+def parsed(cell: str) -> float | None:
+    """The mark of an ambiguous cell counts as decimal."""
+    if len(text := _bare(cell)) > LONGEST:
+        return None
+    if not PLAIN.fullmatch(text):
+        if not (grouped := GROUPED.fullmatch(text)):
+            return None
+        text = text.replace(grouped[1], "")
+    return float(text.replace(",", "."))
+
+
+def _bare(cell: str) -> str:
+    return cell.replace("\u2212", "-").removesuffix("%").rstrip()
