@@ -31,7 +31,8 @@ def read_yaml(path: Path, spelling: Callable[[str], str] = str) -> dict[str, Any
             return [plain(item) for item in node.value]
         if not isinstance(node, yaml.MappingNode):
             return None if node is None or node.tag.endswith(":null") else node.value.strip()
-        merged, mapping = {}, {}
+        merged: dict[str, Any] = {}
+        mapping: dict[str, Any] = {}
         for key, value in node.value:
             if (name := spelling(str(key.value))) in mapping:
                 raise InputError(f"{path}, line {key.start_mark.line + 1}: '{name}' is given twice. Keep one.")

@@ -155,7 +155,8 @@ class Acquisition(Settings):
 
     def geometry(self, lines: int, samples: int) -> Geometry:
         if self.signal == "bmode":
-            return Geometry(lines, samples, *(self.pixel_mm or (1, 1)), self.start_depth_mm or 0)
+            height, width = self.pixel_mm or (1, 1)
+            return Geometry(lines, samples, height, width, self.start_depth_mm or 0)
         if self.radius_mm is None and self.angle_step_deg is None:
             spacing = self.require("line_spacing_mm")
         else:

@@ -66,7 +66,7 @@ def check(measures: Measures, limits: Limits) -> None:
 
 def _amplitudes(region: Region) -> Measures:
     """No file says where its converter saturates. But live echoes reach their extremes once, and clipped ones often."""
-    live = clipped = 0
+    live, clipped = 0, 0.0
     for frame, envelope in enumerate(region.envelope):
         values = region.scan.recorded(frame, *region.box(frame))[envelope == envelope]
         live += len(values)
@@ -92,7 +92,8 @@ def _spectra(region: Region) -> Measures:
     groups = np.linspace(0, lines, max(1, lines // TILE_LINES), endpoint=False).astype(int)
     sums, counts = [], []
     for frame in np.unique(np.linspace(0, frames - 1, SPECTRAL_FRAMES).astype(int)):
-        whole = ~sliding_window_view(np.isnan(region.envelope[frame]), length, axis=1)[:, :: length // 2].any(axis=2)
+        blocks = sliding_window_view(np.isfinite(region.envelope[frame]), length, axis=1)[:, :: length // 2]
+        whole = np.asarray(blocks.all(axis=2))
         spectra = block_spectra(scan.echoes(frame, *region.box(frame)), length)[..., recorded]
         sums.append(np.add.reduceat(spectra * whole[..., None], groups, dtype=np.float64))
         counts.append(np.add.reduceat(whole, groups, dtype=int))

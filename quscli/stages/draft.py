@@ -29,8 +29,9 @@ def draft_scans(folder: Path, table: Path, pattern: str | None) -> list[str]:
 
     rows = pd.DataFrame([{"patient": s.patient, "file": relative(s.file), "roi": relative(s.roi)} for s in scans])
     save_table(table, rows)
+    drawn = sum(bool(scan.roi) for scan in scans)
     return [
-        f"Drafted {table}: {len(rows)} scans of {rows.patient.nunique()} patients, {(rows.roi != '').sum()} with an ROI.",
+        f"Drafted {table}: {len(rows)} scans of {rows.patient.nunique()} patients, {drawn} with an ROI.",
         *(f"Left out {len(paths)} file(s) {reason}, such as {paths[0].name}." for reason, paths in left_out.items()),
         "Check the patient column: one person under two names would leak across folds.",
     ]
