@@ -1,6 +1,7 @@
 """Numbers as people write them: with a decimal point or comma, and with or without thousands marks."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from quscli.readers.spreadsheets import COULD_BE_THOUSANDS
@@ -33,4 +34,4 @@ def parsed(cell: str) -> float | None:
 
 
 def _bare(cell: str) -> str:
-    return cell.replace("\u2212", "-").removesuffix("%").rstrip()
+    return unicodedata.normalize("NFKC", cell).replace("\u2212", "-").removesuffix("%").rstrip()

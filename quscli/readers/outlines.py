@@ -6,6 +6,7 @@ Points are [x, y] in pixels from the picture's top left corner, so the first pix
 import json
 import re
 import zipfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from quscli.readers.limits import check_text_size
 
 HOLE = re.compile(r"vessel|vein|hole|exclu", re.IGNORECASE)
 ELLIPSE_POINTS = 180
+MOST_POINTS = 20_000
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,10 @@ def read_outlines(path: Path, size: tuple[int, int]) -> list[Outline]:
     """`size` is the width and height of the picture."""
     check_text_size(path.stat().st_size)
     if path.suffix.lower() == ".json":
-        return _from_json(json.loads(path.read_bytes()), size)
+        try:
+            return _from_json(json.loads(path.read_bytes()), size)
+        except json.JSONDecodeError as error:
+            raise ScanError(f"it is not valid JSON ({error}). Mend it there, or save it again.") from error
     if path.suffix.lower() == ".roi":
         return [Outline(_imagej(path.read_bytes()).rings)]
     with zipfile.ZipFile(path) as archive:
@@ -47,7 +52,8 @@ def _from_json(content: Any, size: tuple[int, int]) -> list[Outline]:
         return [Outline([_ring(content["polygon"])]), *holes]
     if "shapes" not in content:
         raise ScanError('it is not an outline. Give a labelme file, [[x, y], ...], or {"polygon": ..., "holes": ...}.')
-    if (drawn_on := (content.get("imageWidth") or size[0], content.get("imageHeight") or size[1])) != size:
+    drawn_on = int(content.get("imageWidth") or size[0]), int(content.get("imageHeight") or size[1])
+    if drawn_on != size:
         raise ScanError(
             f"it was drawn on a picture of {drawn_on[0]} x {drawn_on[1]} pixels, but the scan's is "
             f"{size[0]} x {size[1]}. Draw it on the picture in the output's bmode folder."
@@ -56,9 +62,10 @@ def _from_json(content: Any, size: tuple[int, int]) -> list[Outline]:
 
 
 def _labelme(shape: dict[str, Any]) -> np.ndarray:
-    kind, points = shape.get("shape_type") or "polygon", np.array(shape["points"], float)
+    kind = (shape.get("shape_type") or "polygon").lower()
     if kind == "polygon":
-        return _ring(points)
+        return _ring(shape["points"])
+    points = _ring(3 * shape["points"])
     if kind == "rectangle":
         return _rectangle(*points.min(axis=0), *points.max(axis=0))
     if kind == "circle":
@@ -90,10 +97,11 @@ def _no_area(kind: str) -> ScanError:
 
 
 def _ring(points: Any) -> np.ndarray:
-    ring = np.array(points, float)
-    if ring.ndim != 2 or ring.shape[1] != 2 or len(ring) < 3:
-        raise ScanError("an outline needs three or more [x, y] points.")
-    return ring
+    with suppress(TypeError, ValueError):
+        ring = np.array(points, float)
+        if ring.ndim == 2 and ring.shape[1] == 2 and 3 <= len(ring) <= MOST_POINTS and np.isfinite(ring).all():
+            return ring
+    raise ScanError(f"an outline needs 3 to {MOST_POINTS:,} points, each [x, y] in numbers. Mend it, or draw it again.")
 
 
 def _rectangle(left: float, top: float, right: float, bottom: float) -> np.ndarray:

@@ -52,7 +52,7 @@ class Table:
             marks = decimal_marks(values) or self._decimal_marks or ({"."} if self.separator != ";" else set())
             remedy = "may be a decimal or a thousand. Add a fourth decimal, or remove the thousands mark"
             problems |= {cell: remedy for cell in ambiguous if len(marks) != 1 or min(marks) not in cell}
-        if any(percent := {cell: cell.endswith("%") for cell in values}.values()) and not all(percent):
+        if len({cell.endswith("%") for cell in values}) > 1:
             problems |= {
                 cell: "has a % sign, and other cells lack it. Write all alike" for cell in values if "%" in cell
             }
@@ -105,4 +105,4 @@ def read_table(path: Path, role: str = "patients", problems: Problems | None = N
 
 
 def _is_comment(row: list[str]) -> bool:
-    return row[0].startswith("# ") or (row[0].startswith("#") and not any(row[1:]))
+    return row[0].startswith("# ") or (row[0].startswith(("#", "```")) and not any(row[1:]))

@@ -1,5 +1,6 @@
 """The cohort as the study's tables describe it, checked before any work starts."""
 
+import re
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -72,7 +73,7 @@ def _spelled_alike(tables: dict[str, Table]) -> dict[str, Table]:
     spellings: dict[tuple[str, str], str] = {}
 
     def respelled(table: Table, key: str) -> pd.Series:
-        return table.text(key).map(lambda name: spellings.setdefault((key, _folded(name)), name))
+        return table.text(key).map(lambda name: spellings.setdefault((key, _folded(name)), _whole(name)))
 
     return {
         role: replace(table, cells=table.cells.assign(**{key: respelled(table, key) for key in _keys(table)}))
@@ -81,7 +82,12 @@ def _spelled_alike(tables: dict[str, Table]) -> dict[str, Table]:
 
 
 def _folded(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return " ".join(_whole(name).casefold().split())
+
+
+def _whole(name: str) -> str:
+    """Programs that hold a column as floats write 2 as 2.0."""
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", name)
 
 
 def _without(tables: dict[str, Table], excluded: tuple[str, ...], problems: Problems) -> dict[str, Table]:
