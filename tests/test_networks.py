@@ -75,7 +75,8 @@ def test_the_full_dganet_learns_a_few_patches():
 def test_attention_equals_fusing_each_pixel_before_the_average():
     torch.manual_seed(0)
     attention, branches = Block(8, 8, 8, 2).attention, list(torch.randn(3, 2, 8, 5, 5))
-    fused = torch.conv2d(torch.cat(branches, 1), attention.fuse.weight[..., None], attention.fuse.bias, groups=3)
+    weights, biases = (torch.cat([getattr(own, name) for own in attention.fuse]) for name in ("weight", "bias"))
+    fused = torch.conv2d(torch.cat(branches, 1), weights[..., None, None], biases, groups=3)
     expected = attention.relate(fused.mean((2, 3))).view(2, 3, 8).softmax(1)
     torch.testing.assert_close(attention(branches)[..., 0, 0], expected)
 

@@ -3,6 +3,8 @@
 from quscli.models.forest import Forest
 from quscli.models.lda import Lda
 from quscli.models.model import Model
+from quscli.models.network_heads import CnnForest, CnnLogistic, CnnSvm
+from quscli.models.networks import Cnn, DgaNet, ResNet
 from quscli.models.svm import Svm
 from quscli.models.tuned_forest import TunedForest
 
@@ -11,4 +13,10 @@ MODELS: dict[str, type[Model]] = {
     "tuned_forest": TunedForest,
     "svm": Svm,
     "lda": Lda,
+    "cnn": Cnn,
+    "cnn_svm": CnnSvm,
+    "cnn_forest": CnnForest,
+    "cnn_logistic": CnnLogistic,
+    "dganet": DgaNet,
+    "resnet": ResNet,
 }

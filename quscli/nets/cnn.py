@@ -32,7 +32,11 @@ def augmented(maps: Tensor, random: torch.Generator) -> Tensor:
         lambda some: some.rot90(1, (2, 3)),
         lambda some: some.flip(2),
     )
-    for change in changes:
-        chosen = (torch.rand(len(maps), generator=random) < 0.5).nonzero()[:, 0]
-        maps[chosen] = change(maps[chosen])
-    return maps
+    # A batch is in random order, so neighbours may share a combination of changes, which saves picking them out.
+    counts = torch.randint(1 << len(changes), (len(maps),), generator=random).bincount()
+    parts = list(maps.split(counts.tolist()))
+    for combination in counts.nonzero()[:, 0].tolist():
+        for number, change in enumerate(changes):
+            if combination >> number & 1:
+                parts[combination] = change(parts[combination])
+    return torch.cat(parts)

@@ -17,15 +17,15 @@ class Attention(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         hidden = max(channels // 16, 8)
-        self.fuse = nn.Conv1d(BRANCHES * channels, BRANCHES * channels, 1, groups=BRANCHES)
+        self.fuse = nn.ModuleList(nn.Linear(channels, channels) for _ in range(BRANCHES))
         self.relate = nn.Sequential(
             nn.Linear(BRANCHES * channels, hidden), nn.ReLU(), nn.Linear(hidden, BRANCHES * channels)
         )
 
     def forward(self, branches: list[Tensor]) -> Tensor:
         # A 1 x 1 convolution commutes with the average over space, and costs far less after it.
-        context = self.fuse(torch.cat([branch.mean((2, 3)) for branch in branches], 1)[..., None])
-        return self.relate(context[..., 0]).view(len(context), BRANCHES, -1, 1, 1).softmax(1)
+        context = torch.cat([fuse(branch.mean((2, 3))) for fuse, branch in zip(self.fuse, branches, strict=True)], 1)
+        return self.relate(context).view(len(context), BRANCHES, -1, 1, 1).softmax(1)
 
 
 class Block(nn.Module):

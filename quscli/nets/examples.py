@@ -34,9 +34,11 @@ class Examples:
 
     def moments(self) -> tuple[Tensor, Tensor]:
         """Each channel's mean and SD, as (channel, 1, 1)."""
-        each = [torch.var_mean(part.float(), (2, 3), correction=0, keepdim=True) for part in self.images.split(256)]
-        variances, means = map(torch.cat, zip(*each, strict=True))
-        return means.mean(0), (variances.mean(0) + means.var(0, correction=0)).sqrt().clamp(min=1e-6)
+        def average(of: Callable[[Tensor], Tensor]) -> Tensor:
+            return torch.cat([of(part.float()).mean((2, 3), True) for part in self.images.split(16)]).mean(0)
+
+        mean = average(lambda images: images)
+        return mean, average(lambda images: (images - mean).square_()).sqrt().clamp(min=1e-6)
 
     @torch.no_grad()
     def passed_through(self, layers: Callable[[Tensor], Tensor], batch: int, mirrored: bool) -> "Examples":

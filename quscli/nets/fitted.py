@@ -28,7 +28,7 @@ KINDS: dict[str, tuple[type[Training], Any]] = {
     "dganet": (DgaSettings, dganet),
     "resnet": (ResNetSettings, resnet),
 }
-PIXELS_IN_BATCH = 1 << 16  # So few that a layer's output stays in the processor's cache.
+PIXELS_IN_BATCH = 1 << 17  # So few that a layer's output stays in the processor's cache.
 
 
 class Fitted:

@@ -70,7 +70,7 @@ def design(patients: int | None, size: str, random: np.random.Generator) -> Desi
         "evaluate": {
             "site": "site",
             "subgroups": ["fatty_liver"],
-            "baselines": ["mean_grey"],
+            "baselines": ["apri", "fib4", "forns", "mean_grey"],
             "readers": ["reader_1", "reader_2", "reader_3"],
         },
     }

@@ -1,0 +1,15 @@
+# Acoustic nonlinearity maps from two transmit voltages, graded by a small network. It needs quscli[nets].
+# Song et al. 2022: "Deep learning for assessing liver fibrosis based on acoustic nonlinearity maps: an in vivo
+# study of rabbits".
+envelope: {frames: 10, search_mm: 0}
+maps:
+  nonlinearity: {}
+features:
+  unit: frame
+  statistics: [median, iqr]
+  images: {source: nonlinearity, square_mm: 20, side_px: 64}
+select: {method: all}
+train:
+  models: [cnn, cnn_svm, cnn_forest, cnn_logistic]
+  cnn: {epochs: 20, batch: 32, learning_rate: 0.001, inner_folds: 10, trials: 6}
+evaluate: {folds: 10, repeats: 1}
