@@ -112,6 +112,13 @@ def map_squares(maps: np.ndarray, pixel_mm: tuple[float, float], settings: Image
     return np.array(squares)
 
 
+def brightness(images: np.ndarray, frame: np.ndarray) -> dict[str, np.ndarray]:
+    """The mean grey level of each frame's patches: what a network must beat. Maps have none."""
+    if images.dtype != np.uint8:
+        return {}
+    return {"mean_grey": np.bincount(frame, images.mean(axis=(1, 2, 3))) / np.bincount(frame)}
+
+
 def resized(picture: np.ndarray, side: int) -> np.ndarray:
     """uint8 or float32. Shrinking averages, so fine speckle does not alias."""
     return np.asarray(Image.fromarray(np.ascontiguousarray(picture)).resize((side, side), Image.Resampling.BILINEAR))

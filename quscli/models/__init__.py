@@ -1,14 +1,15 @@
-"""The classifiers. Each is one file and one line below; its key is its name under `train.models`."""
+"""The classifiers, each a `Model` or an `ImageModel` and one line below. Its key is its name under `train.models`."""
+
+from typing import Any
 
 from quscli.models.forest import Forest
 from quscli.models.lda import Lda
-from quscli.models.model import Model
 from quscli.models.network_heads import CnnForest, CnnLogistic, CnnSvm
 from quscli.models.networks import Cnn, DgaNet, ResNet
 from quscli.models.svm import Svm
 from quscli.models.tuned_forest import TunedForest
 
-MODELS: dict[str, type[Model]] = {
+MODELS: dict[str, Any] = {
     "forest": Forest,
     "tuned_forest": TunedForest,
     "svm": Svm,

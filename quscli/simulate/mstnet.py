@@ -64,14 +64,14 @@ def design(patients: int | None, size: str, random: np.random.Generator) -> Desi
     network = {"width": 8, "blocks": [1, 1, 1, 1], "input_px": 48, "compare_px": [24], "epochs": 8}
     study = {
         "ingest": {"acquisition": {"pixel_mm": [PIXEL_MM, PIXEL_MM]}, "roi": roi},
-        "features": {"images": {"side_px": 60, "patches_each": 2}},
+        "features": {"images": {"side_px": 60, "patches_each": 2}, "clinical": {"cholesterol_unit": "mmol/L"}},
         "select": {"targets": ["fibrosis=F0-1/F2-3/F4"]},
         "train": {"dganet": network},
         "evaluate": {
             "site": "site",
             "subgroups": ["fatty_liver"],
             "baselines": ["apri", "fib4", "forns", "mean_grey"],
-            "readers": ["reader_1", "reader_2", "reader_3"],
+            "readers": {"fibrosis>=2": ["reader_1", "reader_2", "reader_3"]},
         },
     }
     scans = pd.DataFrame({"patient": np.repeat(names, pictures), "file": list(recordings)})

@@ -15,15 +15,14 @@ from quscli.models import MODELS
 from quscli.stages import envelope, ingest, maps
 from quscli.stages.cohort import ScanEntry
 from quscli.stages.run import Run
+from quscli.validation.procedure import takes_images
 
 
 def check(run: Run) -> None:
     """What the study's networks need, before any scan is processed."""
     train, images = run.study.train, run.study.features.images
-    for name in (name for name in train.models if getattr(MODELS[name], "takes_images", False)):
-        if not images or not run.cohort.scans:
-            raise InputError(f"train.models: {name} learns from images. Give ingest.scans and features.images.")
-        if name == "resnet" and images.source == "nonlinearity":
+    for name in filter(takes_images, train.models):
+        if name == "resnet" and images and images.source == "nonlinearity":
             raise InputError("train.models: resnet takes grey images. Set features.images.source to bmode.")
         needs = dict.fromkeys(("torch", "safetensors", "optuna"), "nets")
         for module, extra in ({"transformers": "pretrained"} | needs if name == "resnet" else needs).items():
@@ -43,7 +42,7 @@ def job(run: Run, scan: ScanEntry) -> Job:
     if settings.source == "nonlinearity":
         if "nonlinearity" not in run.study.estimators:
             raise InputError("features.images.source is nonlinearity, so set `maps: {nonlinearity: true}`.")
-        arguments["ratios"] = dict(zip(run.study.estimators, maps.jobs(run, scan), strict=True))["nonlinearity"]
+        arguments["ratios"] = next(job for job in maps.jobs(run, scan) if job.path.stem == "nonlinearity")
     return Job("features", run.path("features/images", scan.name, "images.h5"), _cut, arguments)
 
 
