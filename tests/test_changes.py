@@ -11,8 +11,6 @@ from support import quscli, write_study
 
 from quscli.stages import features, select
 
-pytest_plugins = ["studies"]
-
 SIGNAL = ("ingest/", "envelope/", "maps/", "phantoms/")
 
 
@@ -115,7 +113,7 @@ def test_a_bad_scan_costs_only_itself_and_stops_the_models(finished, undisturbed
 def test_a_failure_stays_listed_until_its_own_stage_runs_again(finished, monkeypatch):
     shutil.rmtree(finished.parent / "results/features/frames/p004")
     with monkeypatch.context() as patch:
-        patch.setattr(features, "load_maps", lambda path: 1 / 0)
+        patch.setattr(features, "load_measurements", lambda path: 1 / 0)
         assert quscli("features", finished).exit_code == 3
     assert quscli("ingest", finished).exit_code == 0
     assert failures(finished)[["scan", "stage"]].values.tolist() == [["p004", "features"]]
@@ -156,7 +154,7 @@ def test_status_writes_nothing_and_foretells_the_run(fresh):
     assert files(fresh.parent) == before
     assert not (fresh.parent / "results").exists()
     assert (found["up_to_date"], found["ingest"]["state"], found["train"]["state"]) == (False, "new", "waiting")
-    assert found["ingest"]["stale"] + found["envelope"]["stale"] == len(redone(fresh, "envelope"))
+    assert found["envelope"]["stale"] == sum(name.startswith("envelope/") for name in redone(fresh, "envelope")) == 24
     assert [line.split()[:2] for line in quscli("status", fresh).stdout.splitlines()[1:3]] == [
         ["envelope", "done"],
         ["maps", "new"],

@@ -1,7 +1,6 @@
 """The command line. Commands import what they need, so that `--help` loads no numerical library."""
 
 import logging
-import os
 from typing import Annotated
 
 import typer
@@ -9,6 +8,7 @@ import typer
 from quscli import __version__
 from quscli.cli import predict, results, stages, start
 from quscli.cli.common import show_log
+from quscli.cli.environment import prepare_environment
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -27,6 +27,5 @@ def main(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Quantitative liver ultrasound, from raw RF scans to validated classifiers. For research only."""
-    # Work is parallel at one level: across processes, each with one thread.
-    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
+    prepare_environment()
     show_log(logging.INFO)

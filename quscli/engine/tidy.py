@@ -14,6 +14,9 @@ from quscli.engine.records import BOOKS, record_path, recorded_names
 def remove_drafts(output: Path) -> None:
     """Those that killed runs and workers have left."""
     for folder, folders, files in os.walk(output):
+        if BOOKS in folders and Path(folder) != output:  # Another output, under a lock of its own.
+            folders.clear()
+            continue
         for name in (*folders, *files):
             if name.startswith(DRAFT):
                 remove(Path(folder, name))

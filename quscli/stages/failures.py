@@ -20,7 +20,7 @@ def failure_rows(run: Run, of_cohort: Iterable[Failure] = ()) -> list[list[str]]
 
 
 def save_failures(run: Run, redone: Collection[str], of_cohort: Iterable[Failure] = ()) -> None:
-    output, is_shard = run.study.output, bool(run.runner.lease and run.runner.lease.shard)
+    output, is_shard = run.study.output, bool(run.part_of)
     ours = {scan.name for scan in run.cohort.scans} | (set() if is_shard else {""})
     failed = {scan.name for scan in run.failures}
 

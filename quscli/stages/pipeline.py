@@ -2,16 +2,16 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from quscli.config.load import load_study
 from quscli.config.study import Study
+from quscli.core.errors import ScanError
 from quscli.core.problems import gathering
 from quscli.engine import tidy
 from quscli.engine.locks import Shard
 from quscli.engine.runner import Failure, JobError, Runner
-from quscli.stages import envelope, evaluate, features, ingest, maps, report, select, tasks, train
+from quscli.stages import envelope, evaluate, features, images, ingest, maps, report, select, tasks, train
 from quscli.stages.cohort import load_cohort
 from quscli.stages.failures import save_failures
 from quscli.stages.run import Run
@@ -21,11 +21,19 @@ log = logging.getLogger(__name__)
 
 Action = Callable[[Run], object]
 
+
+def _features(run: Run) -> None:
+    if run.part_of:  # A shard leaves the cohort's tables to the next whole run.
+        run.update_scans(features.jobs)
+    else:
+        features.update(run)
+
+
 STAGES: dict[str, Action] = {
     "ingest": ingest.update,
     "envelope": envelope.update,
     "maps": maps.update,
-    "features": features.update,
+    "features": _features,
     "select": select.update,
     "train": train.update,
     "evaluate": evaluate.update,
@@ -35,14 +43,14 @@ CHECKS: dict[str, list[Action]] = {
     "ingest": [ingest.check],
     "maps": [maps.check],
     "features": [features.check],
-    "select": [tasks.check],
+    "select": [tasks.check, images.check],
     "evaluate": [evaluate.check],
 }
 """What can be refused before any scan is processed."""
 INTERMEDIATE = ("ingest", "envelope", "maps")
 """Their results are bulky, and may be deleted: they are made again only when asked for or needed."""
-SHARD_STAGES = STAGES | {"features": lambda run: run.update_scans(features.jobs)}
-"""A shard leaves the cohort's tables to the next whole run."""
+MODELLING = ("select", "train", "evaluate")
+"""They need labels, and never run on a cohort that failures have made smaller."""
 
 
 def run_study(
@@ -58,9 +66,9 @@ def run_study(
     wanted = stages_up_to(run.study, stage)
     run.runner.forced = ((stage,) if stage else wanted) if force else ()
     with working(run, stage or "run", workers, shard, isolated):
-        bring_up_to_date(run, {name: (SHARD_STAGES if shard else STAGES)[name] for name in wanted})
-        if not stage and wanted[-1] == "features":
-            log.info("select.targets names no label column, so the study ends at features.")
+        bring_up_to_date(run, {name: STAGES[name] for name in wanted})
+        if not stage and "select" not in wanted:
+            log.info("select.targets names no label column, so the study has features and no models.")
         result = run.study.output / ("report.html" if wanted[-1] == "report" else wanted[-1])
         what = f"shard {shard.number} of {shard.total}, {len(run.cohort.scans)} scans" if shard else result
         log.info("%s: %s", "Done" if run.runner.computed else "Already up to date", what)
@@ -69,17 +77,17 @@ def run_study(
 
 def stages_up_to(study: Study, stage: str | None) -> tuple[str, ...]:
     order = tuple(STAGES)
-    return order[: order.index(stage or ("report" if study.select.targets else "features")) + 1]
+    if stage:
+        return order[: order.index(stage) + 1]
+    return tuple(name for name in order if study.select.targets or name not in MODELLING)
 
 
 def checked_run(path: Path, stage: str | None, shard: Shard | None = None, runner: type[Runner] = Runner) -> Run:
     """Raises all that is wrong with the study as one error, before anything is written."""
     with gathering() as problems:
         study = load_study(path, problems)
-        cohort = load_cohort(study.ingest, problems)
-        if shard:
-            cohort = replace(cohort, scans=cohort.scans[shard.number - 1 :: shard.total])
-        run = Run(study, cohort, runner(study.output, study.seed))
+        run = Run(study, load_cohort(study.ingest, problems), runner(study.output, study.seed))
+        run = run.share(shard) if shard else run
         for name in stages_up_to(study, stage):
             for check in CHECKS.get(name, ()):
                 with problems.noting():
@@ -95,19 +103,31 @@ def bring_up_to_date(run: Run, stages: dict[str, Action]) -> None:
     try:
         for name, update in stages.items():
             runner.sparing = name in INTERMEDIATE and name != last
-            update(run)
-            done.append(name)
+            if _carried_out(run, name, update):
+                done.append(name)
     except JobError as error:
         failed = error.failures
         raise
     finally:
         runner.close()
         save_failures(run, {*done, *(failure.stage for failure in failed)}, failed)
-        if runner.lease and runner.lease.shard:
+        if run.part_of:
             runner.ledger.save()
         elif run.failures or len(done) == len(stages):
             _tidy(runner, done)
     run.require_all_scans()
+
+
+def _carried_out(run: Run, name: str, update: Action) -> bool:
+    if run.failures and name in MODELLING:
+        return False
+    try:
+        update(run)
+    except ScanError:  # Failed scans stop the models, but the report still shows them.
+        if run.failures and name in MODELLING:
+            return False
+        raise
+    return True
 
 
 def _tidy(runner: Runner, stages: list[str]) -> None:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +11,7 @@ from quscli.artifacts.names import safe_name
 from quscli.config.study import Study
 from quscli.core.errors import ScanError
 from quscli.engine.job import Job
+from quscli.engine.locks import Shard
 from quscli.engine.runner import Failure, Runner
 from quscli.stages.cohort import Cohort, ScanEntry
 
@@ -26,6 +27,12 @@ class Run:
     runner: Runner
     failures: dict[ScanEntry, Failure] = field(default_factory=dict)
     feature_table: pd.DataFrame | None = None
+    part_of: "Run | None" = None
+    """For a shard, whose cohort has only its own scans: the run of the whole cohort."""
+
+    def share(self, shard: Shard) -> "Run":
+        scans = self.cohort.scans[shard.number - 1 :: shard.total]
+        return Run(self.study, replace(self.cohort, scans=scans), self.runner, part_of=self)
 
     def path(self, stage: str, owner: str, name: str = "") -> Path:
         """Where a stage keeps a result for one scan or task."""

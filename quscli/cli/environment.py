@@ -1,0 +1,27 @@
+"""What the libraries must be told before they load."""
+
+import os
+import stat
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+
+def prepare_environment() -> None:
+    # Work is parallel at one level: across processes, each with one thread.
+    os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"))
+    # Without a home, numba would compile and matplotlib would list the fonts anew in every worker of every run.
+    if os.name == "posix" and not os.access(os.path.expanduser("~"), os.W_OK) and (folder := _private_folder()):  # noqa: PTH111
+        os.environ.setdefault("XDG_CACHE_HOME", str(folder))
+        os.environ.setdefault("MPLCONFIGDIR", str(folder / "matplotlib"))
+
+
+def _private_folder() -> Path | None:
+    """It will hold compiled code, so it serves only if nobody else can write in it."""
+    with suppress(OSError):
+        folder = Path(tempfile.gettempdir(), f"quscli-{os.getuid()}")
+        folder.mkdir(0o700, exist_ok=True)
+        status = folder.lstat()
+        if stat.S_ISDIR(status.st_mode) and status.st_uid == os.getuid() and not status.st_mode & 0o022:
+            return folder
+    return None
