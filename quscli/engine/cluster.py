@@ -76,5 +76,15 @@ def start_queue(queue: str, workers: int, interface: str, keys: Path, logs: Path
         worker_extra_args=["--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
         **options,
     )
-    cluster.scale(workers)
+
+    async def submitted() -> None:
+        cluster.scale(workers)
+        await cluster
+
+    try:
+        cluster.sync(submitted)  # Else a refusal by the batch system would be a wait without end.
+    except BaseException:
+        cluster.close()
+        raise
+    cluster.adapt(minimum=workers, maximum=workers)  # Replaces workers that reach their time limit.
     return cluster

@@ -45,6 +45,8 @@ def working(
                 yield
             finally:
                 runner.close()
+                if runner.computed and not shard:
+                    remove_drafts(output)
     except OSError as error:
         if error.errno in CANNOT_WRITE:
             raise QusError(cannot_write(error, output)) from error

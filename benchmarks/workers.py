@@ -1,0 +1,51 @@
+"""Two workers against one, in wall time of the whole command. It needs two idle cores."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from benchmarks.measure import show
+from benchmarks.unattended import cost
+from quscli.simulate import write_cohort
+
+SCANS, TASKS = 400, 6
+
+
+def scan_study(folder):
+    """A few simulated files, each listed many times."""
+    write_cohort(folder, "hk-forest", 4, "small", 0, None)
+    scans = pd.concat([pd.read_csv(folder / "scans.csv")] * (SCANS // 4))
+    scans.assign(scan=range(SCANS)).to_csv(folder / "scans.csv", index=False)
+    return folder / "study.yaml"
+
+
+def table_study(folder):
+    """The size of the hk-forest paper's search: 82 patients, 11 features and 3,000 trees."""
+    random = np.random.default_rng(0)
+    features = {f"x{n}": random.normal(size=82) for n in range(11)}
+    labels = {f"y{n}": random.permutation(82) % 2 for n in range(TASKS)}
+    folder.mkdir()
+    pd.DataFrame({"patient": range(82), **features, **labels}).to_csv(folder / "patients.csv", index=False)
+    study = {
+        "preset": "hk-forest",
+        "ingest": {"patients": "patients.csv"},
+        "features": {"covariates": list(features)},
+        "select": {"targets": list(labels)},
+    }
+    (folder / "study.yaml").write_text(yaml.safe_dump(study))
+    return folder / "study.yaml"
+
+
+def main():
+    with tempfile.TemporaryDirectory() as name:
+        scans, table = scan_study(Path(name, "scans")), table_study(Path(name, "table"))
+        cost("envelope", scans)
+        for stage, study in (("maps", scans), ("select", table)):
+            two, one = (cost(stage, study, "--force", "--jobs", jobs) for jobs in (2, 1))
+            show(f"{stage}: seconds with one worker", one.wall_s)
+            show("  two workers are faster by", one.wall_s / two.wall_s, "goal: at least 1.8")
+            show("  CPU seconds with two, as a multiple of one", two.cpu_s / one.cpu_s)
+            show("  CPU seconds of a rerun, which no worker can share", cost(stage, study).cpu_s)
