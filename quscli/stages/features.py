@@ -9,6 +9,7 @@ from quscli.artifacts.tables import save_table
 from quscli.core.problems import gathering, refuse
 from quscli.engine.job import Job
 from quscli.features.flags import flagged
+from quscli.features.images import brightness
 from quscli.features.summaries import Summaries, frame_features
 from quscli.stages import envelope, images, maps
 from quscli.stages.clinical import clinical_values
@@ -66,6 +67,8 @@ def jobs(run: Run, scan: ScanEntry) -> list[Job]:
 def job(run: Run, scan: ScanEntry) -> Job:
     settings = Summaries(**run.study.features.model_dump(include=set(Summaries.model_fields)))
     arguments = {"maps": maps.jobs(run, scan), "envelope": envelope.job(run, scan), "settings": settings}
+    if run.study.features.images:
+        arguments["images"] = images.job(run, scan)
     return Job("features", run.path("features/frames", scan.name, "features.json"), _summarise, arguments)
 
 
@@ -97,8 +100,8 @@ def _measured(run: Run) -> pd.DataFrame:
     return run.cohort.rows.merge(pooled, "left", keys)
 
 
-def _summarise(path: Path, maps: list[Path], envelope: Path, settings: Summaries) -> None:
-    frames: dict = {}
+def _summarise(path: Path, maps: list[Path], envelope: Path, settings: Summaries, images: Path | None = None) -> None:
+    frames = brightness(**load_arrays(images, "images")[0]) if images else {}
     quality = load_arrays(envelope, "envelope")[1]["quality"]
     for stored in map(load_measurements, maps):
         frames |= frame_features(stored.values, settings)

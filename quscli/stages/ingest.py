@@ -54,6 +54,8 @@ def scan_job(run: Run, scan: ScanEntry) -> Job:
 
 def roi_job(run: Run, scan: ScanEntry) -> Job:
     roi = with_companions(scan.roi) if scan.roi else run.study.ingest.roi
+    if roi is None and (images := run.study.features.images) and images.source == "ready_cut":
+        roi = Box()
     return Job(
         "ingest",
         run.path("ingest", scan.name, "roi.h5"),
