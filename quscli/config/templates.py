@@ -15,6 +15,7 @@ patients: patients.csv
 # What the scan files do not say. Nothing here is ever guessed: fill in what applies.
 acquisition:
   sampling_mhz:
+  centre_mhz:           # The transmit frequency, which nonlinearity maps need.
   start_depth_mm:
   line_spacing_mm:      # For a convex probe, give radius_mm and angle_step_deg instead.
   pulse_length_mm:
@@ -33,7 +34,7 @@ def start_study(folder: Path, preset: str) -> None:
         "study.yaml": f"preset: {preset}\noutput: results\nseed: 0\n\n"
         "# Each stage's settings: the name of its file, or the settings themselves.\n"
         + "".join(f"{stage}: {stage}.yaml\n" for stage in STAGES),
-        "scans.csv": "patient,file,roi\n",
+        "scans.csv": f"patient,file,{'file_high,' * ('nonlinearity' in study.estimators)}roi\n",
         "patients.csv": "patient,steatosis,inflammation,fibrosis\n",
     }
     for stage in STAGES:
