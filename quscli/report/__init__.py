@@ -4,11 +4,11 @@ Charts are named here, not imported, so that a run with nothing to do never load
 """
 
 CHARTS = {
-    "auc": "performance.AREAS",
     "roc": "curves.ROC",
     "precision_recall": "curves.PRECISION_RECALL",
     "calibration": "curves.CALIBRATION",
     "confusion": "performance.CONFUSION",
+    "auc": "performance.AREAS",
     "stability": "heat.STABILITY",
     "importance": "heat.IMPORTANCE",
     "features_by_grade": "grades.BY_GRADE",

@@ -101,4 +101,4 @@ def foot_legend(figure: Figure, handles: Mapping[str, Artist]) -> None:
 
 def grade_colours(count: int) -> list[Any]:
     """From light to dark, for ordered groups."""
-    return [colormaps["YlGnBu"](0.3 + 0.62 * number / max(count - 1, 1)) for number in range(count)]
+    return [colormaps["YlGnBu"](0.28 + 0.47 * number / max(count - 1, 1)) for number in range(count)]

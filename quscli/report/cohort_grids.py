@@ -14,7 +14,8 @@ INDENT = "\u2003"
 
 
 def cohort(results: Results) -> Iterator[Grid]:
-    yield _characteristics(results.table("cohort/characteristics.csv"))
+    if len(table := results.table("cohort/characteristics.csv")):
+        yield _by_group(table) if table.group.nunique() > 1 else _of_all(table)
     tests = results.table("cohort/chi_square.csv")
     yield Grid(
         "Association between grades",
@@ -56,46 +57,53 @@ def features(results: Results) -> Iterator[Grid]:
     )
 
 
-def _characteristics(table: pd.DataFrame) -> Grid:
-    groups, rows = table.drop_duplicates("group").to_dict("records") if len(table) else [], []
-    compared = len(groups) > 1
-    for name, own in table.groupby("variable", sort=False) if len(table) else ():
-        first = own.iloc[0]
-        title = Cell(words.column(name), f"{first.missing} missing" if first.missing else "")
-        test = [Cell() if pd.isna(first.p) else p_cell(first.p, first.test)] * compared
-        if pd.isna(first.level):
-            measured = own.to_dict("records")
-            rows.append([title, *(_mean(row, first["mean"]) for row in measured), *test])
-            rows.append(
-                [
-                    Cell(aside=f"{INDENT}median (quartiles)"),
-                    *(_median(row, first["mean"]) for row in measured),
-                    *[Cell()] * compared,
-                ]
-            )
+def _of_all(table: pd.DataFrame) -> Grid:
+    rows = []
+    for _, own in table.groupby("variable", sort=False):
+        first = (levels := own.to_dict("records"))[0]
+        if pd.isna(first["level"]):
+            rows.append([_variable(first), *map(Cell, _spread(first, first["mean"]))])
+        else:
+            counts = f"{INDENT}·{INDENT}".join(f"{level['level']}:\u00a0{_count(level)}" for level in levels)
+            rows.append([_variable(first), Cell(counts)])
+    header = [f"{first['n'] + first['missing']} patients", "Mean ± SD", "Median (quartiles)", "Range"]
+    caption = "Categories show their number of patients. Compare these with the patients whom the model is to serve."
+    return Grid("Characteristics", caption, header, rows, "cohort/characteristics.csv")
+
+
+def _by_group(table: pd.DataFrame) -> Grid:
+    groups, rows = table.drop_duplicates("group").to_dict("records"), []
+    for _, own in table.groupby("variable", sort=False):
+        first = (measured := own.to_dict("records"))[0]
+        test = Cell() if pd.isna(first["p"]) else p_cell(first["p"], first["test"])
+        if pd.isna(first["level"]):
+            rows.append([_variable(first), *(Cell(*_spread(row, first["mean"])[:2]) for row in measured), test])
             continue
-        rows.append([title, *[Cell()] * len(groups), *test])
+        rows.append([_variable(first), *[Cell()] * len(groups), test])
         for level, counts in own.groupby("level", sort=False):
-            cells = [Cell(f"{row.count:.0f}", f"{words.number(row.percent, 0)}%") for row in counts.itertuples()]
-            rows.append([Cell(f"{INDENT}{level}"), *cells, *[Cell()] * compared])
+            rows.append([Cell(f"{INDENT}{level}"), *(Cell(_count(row)) for row in counts.to_dict("records")), Cell()])
     return Grid(
         "Characteristics",
-        "Mean ± SD with the range, or the number of patients."
-        + compared * " A small p warns that the test group differs from the training group.",
-        ["", *(f"{g['group'].capitalize()} (n = {g['n'] + g['missing']})" for g in groups), *["p"] * compared],
+        "Mean ± SD and then the median with its quartiles, or the number of patients. A small p warns that the test "
+        "group differs from the training group.",
+        ["", *(f"{group['group'].capitalize()} (n = {group['n'] + group['missing']})" for group in groups), "p"],
         rows,
         "cohort/characteristics.csv",
     )
 
 
-def _mean(row: dict[str, Any], like: float) -> Cell:
-    mean, sd, least, most = (words.figures(row[key], like) for key in ("mean", "sd", "min", "max"))
-    return Cell(f"{mean} ± {sd}", words.span(least, most))
+def _variable(row: dict[str, Any]) -> Cell:
+    return Cell(words.column(row["variable"]), f"{row['missing']} missing" if row["missing"] else "")
 
 
-def _median(row: dict[str, Any], like: float) -> Cell:
-    median, lower, upper = (words.figures(row[key], like) for key in ("median", "q1", "q3"))
-    return Cell(aside=f"{median} ({words.span(lower, upper)})")
+def _count(row: dict[str, Any]) -> str:
+    return f"{row['count']:.0f}\u00a0({words.number(row['percent'], 0)}%)"
+
+
+def _spread(row: dict[str, Any], like: float) -> tuple[str, str, str]:
+    keys = "mean", "sd", "median", "q1", "q3", "min", "max"
+    mean, sd, median, lower, upper, least, most = (words.figures(row[key], like) for key in keys)
+    return f"{mean} ± {sd}", f"{median} ({words.span(lower, upper)})", words.span(least, most)
 
 
 def _associations(results: Results) -> Grid:
@@ -110,7 +118,7 @@ def _associations(results: Results) -> Grid:
         for label in results.labels:
             test = tests.get((label, feature), {})
             if fit := fits.get((label, feature)):
-                ratio, low, high = (words.figures(fit[f"odds_ratio_{end}"]) for end in ("per_sd", "low", "high"))
+                ratio, low, high = (_ratio(fit[f"odds_ratio_{end}"]) for end in ("per_sd", "low", "high"))
                 rows[-1] += [Cell(ratio, words.span(low, high), fit["p_holm"] < SIGNIFICANT), p_cell(fit["p_holm"])]
             else:
                 name = {"anova": "ANOVA", "kruskal": "Kruskal-Wallis"}.get(test.get("test", ""), words.NOTHING)
@@ -124,6 +132,10 @@ def _associations(results: Results) -> Grid:
         "cohort/regressions.csv" if fits else "cohort/group_tests.csv",
         folded=len(rows) > MOST_UNFOLDED,
     )
+
+
+def _ratio(value: float) -> str:
+    return words.number(value) if 0.1 <= value < 10 else words.figures(float(f"{value:.2g}"), 10 * value)
 
 
 def _feature(name: str) -> Cell:

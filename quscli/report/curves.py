@@ -15,6 +15,7 @@ from quscli.stats.roc import roc_curve
 GRID = np.linspace(0, 1, 101)
 SUFFIXES = {"nested": "", "holdout": ", test group", "leave_site_out": ", sites left out"}
 MOST_NUMBERS = 6  # In a panel's corner.
+LEAST_JOINED = 0.04  # A calibration bin with a smaller share of the patients is too noisy to lead the eye.
 Curve = Callable[[pd.DataFrame], tuple[np.ndarray, np.ndarray]]
 
 
@@ -57,16 +58,16 @@ def _curves(
     shown = [name for name in table.model.unique() if ":" not in name or name in results.baselines]
     colours = {name: COLOURS[number % len(COLOURS)] for number, name in enumerate(shown)}
     table = table[table.model.isin(shown)]
-    parts = [
+    drawn = [
         (task, protocol, own)
         for protocol in suffixes
         for task, own in table[table.protocol == protocol].groupby("task", sort=False)
     ]
-    if not parts:
+    if not drawn:
         return None
-    figure, every = panels([words.task(task) + suffixes[protocol] for task, protocol, _ in parts], left=0.5, below=0.45)
+    figure, every = panels([words.task(task) + suffixes[protocol] for task, protocol, _ in drawn], left=0.5, below=0.45)
     handles = {}
-    for axes, (task, protocol, own) in zip(every, parts, strict=True):
+    for axes, (task, protocol, own) in zip(every, drawn, strict=True):
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=labels[0], ylabel=labels[1])
         axes.set_xticks((0, 0.5, 1), ("0", "0.5", "1"))
         axes.set_yticks((0, 0.5, 1), ("0", "0.5", "1"))
@@ -97,33 +98,33 @@ def _prevalence(axes: Axes, own: pd.DataFrame) -> None:
     axes.plot([0, 1], [own.positive.mean()] * 2, color=FAINT, linewidth=1)
 
 
-def _folds(scored: pd.DataFrame) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
-    """Sensitivity and false-positive rate at each cut-off, and the prevalence, of each fold with both classes."""
-    positive, scores = scored.positive.to_numpy(bool), scored.score.to_numpy(float)
-    for rows in scored.groupby(["repeat", "fold"], dropna=False).indices.values():
+def _parts(scored: pd.DataFrame, keys: list[str], score: str) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
+    """Sensitivity and false-positive rate at each cut-off, and the prevalence, of each part with both classes."""
+    positive, scores = scored.positive.to_numpy(bool), scored[score].to_numpy(float)
+    for rows in scored.groupby(keys, dropna=False).indices.values():
         if 0 < (prevalence := positive[rows].mean()) < 1:
             sensitivity, specificity, _ = roc_curve(positive[rows], scores[rows])
             yield sensitivity, 1 - specificity, prevalence
 
 
 def _mean_roc(scored: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    folds = list(_folds(scored))
+    folds = list(_parts(scored, ["repeat", "fold"], "score"))
     if len(folds) <= 1:
         return (folds[0][1], folds[0][0]) if folds else (GRID[:0], GRID[:0])
     return np.r_[0, GRID], np.r_[0, np.mean([np.interp(GRID, false, found) for found, false, _ in folds], axis=0)]
 
 
 def _mean_precision(scored: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    """At the first cut-off that reaches each recall, so that the area is the average precision."""
-    curves = []
-    for found, false, prevalence in _folds(scored):
+    """At the first cut-off that reaches each recall, with folds pooled as for `pr_auc`, which is then the area."""
+    curves, pooled = [], scored.fold.nunique() > 1 and scored.probability.notna().all()
+    for found, false, prevalence in _parts(scored, ["repeat"], "probability" if pooled else "score"):
         reached = found.searchsorted(GRID[1:] - 1e-9)
         curves.append(prevalence * found[reached] / (prevalence * found + (1 - prevalence) * false)[reached])
     return (GRID[1:], np.mean(curves, axis=0)) if curves else (GRID[:0], GRID[:0])
 
 
 def _bins(own: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    own = own.dropna(subset="observed")
+    own = own[own["count"] >= LEAST_JOINED * own["count"].sum()]
     return own.probability.to_numpy(), own.observed.to_numpy()
 
 
@@ -143,8 +144,8 @@ PRECISION_RECALL = Chart(
 )
 CALIBRATION = Chart(
     "Calibration",
-    "Held-out predictions in ten bins, with larger points for fuller bins, and the Brier score in each corner (lower "
-    "is better). Probabilities can be taken at face value only where the points follow the diagonal.",
+    "Held-out predictions in ten bins, with the fuller bins larger and joined, and the Brier score in each corner "
+    "(lower is better). Probabilities hold at face value only where the points follow the diagonal.",
     _calibration,
     "performance",
 )

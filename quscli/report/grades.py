@@ -23,7 +23,7 @@ def _by_grade(results: Results) -> Figure | None:
     levels = [str(level) for label in labels for level in labels[label].cat.categories]
     slant = max(map(len, levels)) > 3
     columns = 5 if len(levels) <= 5 and not slant else 4 if len(levels) <= 8 else 3
-    below = 0.42 + slant * 0.045 * max(map(len, levels))
+    below = 0.46 + slant * 0.045 * max(map(len, levels))
     figure, every = panels(
         [words.column(name) for name in names], columns, 0.12 + 0.16 * columns, left=0.62, below=below
     )
@@ -40,7 +40,7 @@ def _panel(axes: Axes, values: np.ndarray, labels: pd.DataFrame, slant: bool, be
     style = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slant else {"ha": "center"}
     for label, grades in labels.items():
         levels, codes = grades.cat.categories, grades.cat.codes.to_numpy()
-        middle, drop = (place + (len(levels) - 1) / 2, 0), (0, 14 - 72 * below)
+        middle, drop = (place + (len(levels) - 1) / 2, 0), (0, 12 - 72 * below)
         axes.annotate(str(label), middle, drop, xycoords=foot, textcoords="offset points", ha="center", va="baseline")
         for code, (level, colour) in enumerate(zip(levels, grade_colours(len(levels)), strict=True)):
             axes.text(place, -0.03, str(level), transform=foot, va="top", color=MUTED, size=7, **style)
@@ -55,7 +55,7 @@ def _panel(axes: Axes, values: np.ndarray, labels: pd.DataFrame, slant: bool, be
                 points.append(np.array([place + 1.4 * HALF_BOX * scattered, own]))
             place += 1
         place += GAP
-    axes.add_collection(PolyCollection(boxes, facecolors=faces, linewidths=0, alpha=0.7))
+    axes.add_collection(PolyCollection(boxes, facecolors=faces, linewidths=0, alpha=0.65))
     axes.add_collection(LineCollection(lines, colors=INK, linewidths=[1.3, 0.5], zorder=3))
     axes.scatter(*np.hstack(points or [np.empty((2, 0))]), 3, INK, linewidths=0, alpha=0.45, zorder=2)
     axes.set(xlim=(-0.7, place - GAP - 0.3), xticks=[])

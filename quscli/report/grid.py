@@ -14,6 +14,8 @@ class Cell:
     aside: str = ""
     """Smaller and grey, after the text."""
     strong: bool = False
+    significant: bool = False
+    """Stresses the aside."""
     marks: tuple[tuple[float, float, float], ...] = ()
     """In place of text, AUCs on a scale: a model's with its interval, and then its baselines'."""
 

@@ -18,7 +18,7 @@ def _stability(results: Results) -> Figure | None:
     table = _by_task(results, "evaluate/frequency.csv", "frequency")
     if table.empty or (table.fillna(0) == 1).all(axis=None):  # Nothing was selected.
         return None
-    return _shaded(100 * table.fillna(0), "Blues", (0, 115), "Chosen in this share of folds (%)", lambda v: f"{v:.0f}")
+    return _shaded(100 * table, "Blues", (0, 100), "Chosen in this share of folds (%)", lambda v: f"{v:.0f}")
 
 
 def _importance(results: Results) -> Figure | None:
@@ -26,7 +26,7 @@ def _importance(results: Results) -> Figure | None:
     if table.empty:
         return None
     most = max(0.05, np.nanmax(np.abs(table)))
-    return _shaded(table, "RdBu", (-most * 1.15, most * 1.15), "Fall in AUC when shuffled", words.number)
+    return _shaded(table, "RdBu", (-most, most), "Fall in AUC when shuffled", words.number)
 
 
 def _correlations(results: Results) -> Figure | None:
@@ -84,7 +84,7 @@ def _shaded(
     mesh = axes.pcolormesh(values, cmap=colours, vmin=limits[0], vmax=limits[1], edgecolors="white", linewidth=0.8)
     dark = mesh.to_rgba(values)[..., :3] @ (0.3, 0.59, 0.11) < 0.5
     for (row, column), value in np.ndenumerate(values):
-        if np.isfinite(value) and value:
+        if np.isfinite(value):
             colour = "white" if dark[row, column] else INK
             axes.text(column + 0.5, row + 0.54, written(value), color=colour, ha="center", va="center", size=7)
     slanted = {} if upright else {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
@@ -107,7 +107,7 @@ STABILITY = Chart(
 IMPORTANCE = Chart(
     "Permutation importance",
     "How much AUC the first model loses on held-out patients when one feature is shuffled among them. "
-    "Values near zero or below mean that the feature adds nothing that the others lack.",
+    "Near zero or below, the feature adds nothing to the others. An empty cell was never chosen.",
     _importance,
     "selection",
 )

@@ -18,6 +18,7 @@ ABOUT = {
     "nested": "Features, models and cut-offs were chosen afresh in each fold, without the patients scored there.",
     "leave_site_out": "Each site was scored by a model made without it.",
 }
+SCORES = {"gmean": "G-mean", "oob_auc": "Out-of-bag AUC"}
 AT_CUT_OFF = {
     "sensitivity": "Sensitivity",
     "specificity": "Specificity",
@@ -101,7 +102,7 @@ def performance(results: Results) -> Iterator[Grid]:
     yield _comparisons(results)
 
 
-def selection(results: Results) -> Iterator[Grid]:
+def final_models(results: Results) -> Iterator[Grid]:
     rows = [
         [Cell(words.task(task)), Cell(words.model(name)), Cell(_listed(model["features"], results))]
         for task, folder in results.models.items()
@@ -111,27 +112,24 @@ def selection(results: Results) -> Iterator[Grid]:
     caption = "The models in the train folder, which were fitted on all development patients."
     yield Grid("The final models", caption, ["Task", "Model", "Features"], without_repeats(rows), texts=(2,))
 
-    ranking = results.table("select/ranking.csv")
-    scores = list(ranking.select_dtypes(float))
-    if not scores or ranking.empty:
+
+def ranking(results: Results) -> Iterator[Grid]:
+    table = results.table("select/ranking.csv")
+    if table.empty or not (scores := list(table.select_dtypes(float))):
         return
-    most = MOST_RANKS if ranking.task.nunique() > 3 else 10
+    table["task"] = table.task.map(words.task) + ((": " + table["class"]).fillna("") if "class" in table else "")
+    most = MOST_RANKS if table.task.nunique() > 3 else 10
+    best = table[table.selected.astype(bool)].groupby("task", sort=False).head(most)
     rows = [
-        [Cell(words.task(row["task"])), Cell(str(row["features"]).replace("+", " + "))]
+        [Cell(row["task"]), Cell(" + ".join(map(words.column, row["features"].split("+"))))]
         + [Cell(words.number(row[name], 3)) for name in scores]
-        + [Cell("yes" if row["selected"] else "no")]
-        for row in _records(ranking.groupby("task", sort=False).head(most))
+        for row in _records(best)
     ]
     yield Grid(
         "The ranking",
-        f"The first {most} for each task. These scores chose the features, so they are optimistic: quote the results "
-        "at the top instead. Where they barely differ, the choice is close to arbitrary.",
-        [
-            "Task",
-            "Features",
-            *({"gmean": "G-mean", "oob_auc": "Out-of-bag AUC"}.get(s, s.capitalize()) for s in scores),
-            "Kept",
-        ],
+        f"Up to {most} of those that were kept for each task. These scores chose the features, so they are optimistic: "
+        "quote the results at the top instead. Where they barely differ, the choice is close to arbitrary.",
+        ["Task", "Features", *(SCORES.get(name, name.capitalize()) for name in scores)],
         without_repeats(rows),
         "select/ranking.csv",
         texts=(1,),
@@ -175,7 +173,7 @@ def _opening(row: dict[str, Any]) -> list[Cell]:
 def _against(auc: float, p: float | None) -> Cell:
     if p is None or pd.isna(p):
         return Cell(words.number(auc))
-    return Cell(words.number(auc), f"p {words.p_value(p)}", p < SIGNIFICANT)
+    return Cell(words.number(auc), "p < 0.001" if p < 0.001 else f"p = {words.p_value(p)}", significant=p < SIGNIFICANT)
 
 
 def _listed(features: list[str], results: Results) -> str:

@@ -33,7 +33,7 @@ def render(
         sections = {
             "Results": section("answer", model_grids.answers(results)),
             "Performance": section("performance", after=model_grids.performance(results)),
-            "Selection": section("selection", model_grids.selection(results)),
+            "Selection": section("selection", model_grids.final_models(results), model_grids.ranking(results)),
             "Cohort": section("cohort", cohort_grids.cohort(results)),
             "Features": section("features", after=cohort_grids.features(results)),
             "In detail": section("preset"),

@@ -1,5 +1,7 @@
 """Figures of each model's AUC and of its errors."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -20,7 +22,7 @@ def _areas(results: Results) -> Figure | None:
     protocols = [protocol for protocol in words.PROTOCOLS if protocol in set(summary.protocol)]
     names = [words.task(task) for task in tasks]
     left, height = 0.3 + 0.065 * max(map(len, names)), len(tasks) * (0.16 + 0.075 * len(models))
-    across = min(WIDTH, left + 4.5 * len(protocols))
+    across = min(WIDTH, left + 6 * len(protocols))
     figure, step = Figure(figsize=(across, height + 0.8)), (across - left) / len(protocols)
     offsets = dict(zip(models, np.linspace(-0.4, 0.4, len(models) + 2)[1:-1] * 1.2, strict=True))
     handles = {}
@@ -64,9 +66,9 @@ def _confusion(results: Results) -> Figure | None:
     tasks = {task: own for task, own in tasks.items() if task in results.models}
     if not tasks:
         return None
-    longest = max(len(label) for own in tasks.values() for label in own.label)
+    longest = max(len(_short(label)) for own in tasks.values() for label in own.label)
     columns = 5 if max(own.label.nunique() for own in tasks.values()) == 2 else 3
-    figure, every = panels([words.task(task) for task in tasks], columns, 0.8, left=0.4 + 0.06 * longest, below=0.45)
+    figure, every = panels([words.task(task) for task in tasks], columns, 0.8, left=0.45 + 0.06 * longest, below=0.45)
     for axes, own in zip(every, tasks.values(), strict=True):
         classes = list(pd.unique(pd.concat([own.label, own.called])))
         counts = own.pivot_table("count", "label", "called", "sum").reindex(index=classes, columns=classes).fillna(0)
@@ -75,12 +77,17 @@ def _confusion(results: Results) -> Figure | None:
         for (row, column), count in np.ndenumerate(counts.to_numpy()):
             colour = "white" if shares[row, column] > 0.6 else INK
             axes.text(column + 0.5, row + 0.5, f"{round(count, 1):g}", color=colour, ha="center", va="center")
-        names = [name.replace(">=", "≥") for name in classes]
+        names = [_short(name) for name in classes]
         axes.set_xticks(np.arange(len(classes)) + 0.5, names, size=7)
         axes.set_yticks(np.arange(len(classes)) + 0.5, names, size=7)
         axes.set(xlabel="Called", ylabel="True", ylim=(len(classes), 0), frame_on=False)
         axes.tick_params(length=0)
     return figure
+
+
+def _short(label: str) -> str:
+    """A grade's class without its column, which the title names."""
+    return re.sub(r".+(<|>=)(?=\d+$)", lambda found: "< " if found[1] == "<" else "≥ ", label)
 
 
 AREAS = Chart(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cache
+from itertools import count
 from pathlib import Path
 
 import matplotlib
@@ -16,8 +17,8 @@ from quscli.maps import ESTIMATORS
 from quscli.maps.estimator import Maps, Output
 
 SIDE, COLUMNS = 196, 5
-LEFT, HEADER, FOOTER = 28, 20, 28
-WIDTH, HEIGHT = LEFT + SIDE, HEADER + SIDE + FOOTER
+LEFT, HEADER, RULER, FOOTER = 28, 20, 16, 26
+WIDTH, HEIGHT = LEFT + SIDE, HEADER + SIDE + RULER + FOOTER
 INK, MUTED, OUTLINE = "#1c2430", "#667085", (255, 214, 0)
 Range = tuple[float, float]
 
@@ -54,7 +55,7 @@ def _overlays(
                 values = _sampled(frames[0], own.centres, region, close)
                 colours = matplotlib.colormaps[output.colours]((values - low) / (high - low), bytes=True)[..., :3]
                 panel = _panel(np.where(np.isfinite(values)[..., None], colours, background()), name, close, unit)
-                panel.paste(_colour_bar(output, (low, high)), (0, HEADER + SIDE))
+                panel.paste(_colour_bar(output, (low, high)), (0, HEIGHT - FOOTER))
                 yield panel
         for title, image in estimator.pictures(region, settings[key]).items() if estimator.pictures else ():
             colours = np.dstack([_sampled(image[..., band].astype(float), None, region, close) for band in range(3)])
@@ -88,23 +89,31 @@ def _panel(pixels: np.ndarray, title: str, canvas: Canvas, unit: str) -> Image.I
     panel = Image.new("RGB", (WIDTH, HEIGHT), "white")
     panel.paste(Image.fromarray(pixels), (LEFT, HEADER))
     _write(panel, (LEFT, 4), title, INK, 12)
-    _write(panel, (LEFT - 4, 6), unit, MUTED, 10, 1)
-    _, _, bottom, top = canvas.extent_mm
-    step = next(s for power in range(-1, 6) for m in (1, 2, 5) if (bottom - top) / (s := m * 10.0**power) <= 6)
-    for depth in np.arange(np.ceil(top / step), bottom / step) * step + 0.0:
-        if 6 < (row := round((depth - top) / canvas.pixel_mm)) < SIDE:
-            panel.paste(MUTED, (LEFT - 3, HEADER + row, LEFT, HEADER + row + 1))
-            _write(panel, (LEFT - 4, HEADER + row - 6), f"{depth:g}", MUTED, 10, 1)
+    _write(panel, (LEFT - 4, HEADER + SIDE + 3), unit, MUTED, 10, 1)
+    left, _, _, top = canvas.extent_mm
+    for row, text in _ticks(top, canvas.pixel_mm):
+        panel.paste(MUTED, (LEFT - 3, HEADER + row, LEFT, HEADER + row + 1))
+        _write(panel, (LEFT - 4, HEADER + row - 6), text, MUTED, 10, 1)
+    for column, text in _ticks(left, canvas.pixel_mm):
+        panel.paste(MUTED, (LEFT + column, HEADER + SIDE, LEFT + column + 1, HEADER + SIDE + 3))
+        _write(panel, (LEFT + column, HEADER + SIDE + 3), text, MUTED, 10, 0.5)
     return panel
+
+
+def _ticks(start: float, pixel: float) -> list[tuple[int, str]]:
+    """Round positions along a panel's side, each with its pixel."""
+    step = next(step for power in count(-2) for m in (1, 2, 5) if SIDE * pixel <= 6 * (step := m * 10.0**power))
+    places = np.arange(np.ceil(start / step), (start + SIDE * pixel) / step) * step + 0.0
+    return [(at, f"{place:g}") for place in places if 10 <= (at := round((place - start) / pixel)) <= SIDE - 10]
 
 
 @cache
 def _colour_bar(output: Output, scale: Range) -> Image.Image:
     strip = Image.new("RGB", (WIDTH, FOOTER), "white")
     bar = matplotlib.colormaps[output.colours](np.tile(np.linspace(0, 1, SIDE), (7, 1)), bytes=True)[..., :3]
-    strip.paste(Image.fromarray(bar), (LEFT, 4))
+    strip.paste(Image.fromarray(bar), (LEFT, 2))
     for align, text in ((0, f"{scale[0]:g}"), (0.5, output.unit), (1, f"{scale[1]:g}")):
-        _write(strip, (round(LEFT + align * SIDE), 13), text, INK, 10, align)
+        _write(strip, (round(LEFT + align * SIDE), 10), text, INK, 10, align)
     return strip
 
 
