@@ -135,7 +135,7 @@ def _associations(results: Results) -> Grid:
 
 
 def _ratio(value: float) -> str:
-    return words.number(value) if 0.1 <= value < 10 else words.figures(float(f"{value:.2g}"), 10 * value)
+    return words.number(value) if 0.1 <= value < 10 else words.figures(value, value if value >= 10 else 10 * value)
 
 
 def _feature(name: str) -> Cell:

@@ -87,7 +87,7 @@ def _shaded(
         if np.isfinite(value):
             colour = "white" if dark[row, column] else INK
             axes.text(column + 0.5, row + 0.54, written(value), color=colour, ha="center", va="center", size=7)
-    slanted = {} if upright else {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+    slanted: dict = {} if upright else {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
     axes.set_xticks(np.arange(columns) + 0.5, table.columns, color=INK, **slanted)
     axes.set_yticks(np.arange(rows) + 0.5, table.index, color=INK)
     axes.set_ylim(rows, 0)

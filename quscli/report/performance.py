@@ -42,7 +42,7 @@ def _areas(results: Results) -> Figure | None:
         axes.axvline(0.5, color=FAINT, linewidth=1)
         for name, own in summary[summary.protocol == protocol].groupby("model"):
             colour, rows = COLOURS[models.index(name) % len(COLOURS)], own.task.map(tasks.index) + offsets[name]
-            look = {
+            look: dict = {
                 "color": colour,
                 "marker": "o",
                 "markersize": 4,

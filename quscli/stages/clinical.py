@@ -45,7 +45,7 @@ def pswe_table(table: Table, settings: Clinical) -> pd.DataFrame:
             f"{table.path} has {len(columns)} columns of pSWE readings, and a reliable value needs "
             f"{settings.pswe_readings}. Add the others, or lower features.clinical.pswe_readings."
         )
-    table = replace(table, cells=table.cells[columns].replace(FAILED_READING, "", regex=True))
+    table = replace(table, cells=table.cells.replace(dict.fromkeys(columns, FAILED_READING), "", regex=True))
     readings = pd.DataFrame({column: table.numbers(column) for column in columns})
     readings = readings.where(readings != 0)
     remedy = "Give shear-wave speeds in m/s, and leave failed readings empty."

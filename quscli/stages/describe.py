@@ -1,6 +1,7 @@
 """Describes the cohort: Table 1, and how the features relate to grades, laboratory values and their own repeats."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from quscli.stages.groups import test_rows
 from quscli.stages.run import Run
 
 
+@lru_cache(maxsize=1)
 def update(run: Run) -> Job:
     table, groups = features.update(run), labels.groups(run)
     described = variables.characteristics(run)

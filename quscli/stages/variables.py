@@ -26,6 +26,7 @@ IDENTIFYING = re.compile(
     r"|(?<![a-z])(name|initials|patient|dob|born|date|id|mrn|ssn|nhs|zip)(?![a-z])"
 )
 MOST_LEVELS = 12
+LEAST_YEAR = 1800
 MOST_CODES = 5  # A column of so few whole numbers holds categories.
 
 
@@ -36,13 +37,10 @@ def characteristics(run: Run, named_only: bool = False) -> pd.DataFrame:
     for name in filter(IDENTIFYING.search, named):
         raise InputError(f"evaluate.cohort.characteristics: '{name}' could identify a patient. Remove it.")
     usual = [study.features.clinical.column(name) for name in USUAL]
-    used = [
-        *study.features.covariates,
-        *study.evaluate.baselines,
-        *map(label_column, study.evaluate.subgroups),
-        study.evaluate.site,
-    ]
-    derived = [name for name in used if name and is_derived(table, name)]
+    evaluate = study.evaluate
+    used = [*study.features.covariates, *evaluate.baselines, *map(label_column, evaluate.subgroups)]
+    used += [evaluate.site] if evaluate.site else []
+    derived = [name for name in used if is_derived(table, name)]
     found = {}
     for name in dict.fromkeys(named if named_only else [*usual, *named, *used]):
         if name in named:
@@ -50,8 +48,8 @@ def characteristics(run: Run, named_only: bool = False) -> pd.DataFrame:
         elif name in derived or (name in table and not IDENTIFYING.search(name)):
             try:
                 found[name] = _variable(run, table, name)
-            except InputError as error:
-                log.warning("Table 1 leaves out %s. %s", name, error)
+            except InputError:  # Its message quotes cells, which must not reach the log.
+                log.warning("Table 1 leaves out %s. To see why, name it in evaluate.cohort.characteristics.", name)
     return pd.DataFrame({name: values for name, values in found.items() if values.count()}, run.cohort.rows.index)
 
 
@@ -69,6 +67,8 @@ def _variable(run: Run, table: Table, name: str) -> pd.Series:
         if name not in table or table.present(name).str.fullmatch(r"[<>=\s\d.,+-]+").mean() > 0.5:
             raise  # Numbers with a slip among them are no categories.
         return _categories(run, table, name)
+    if name == run.study.features.clinical.column("age") and numbers.max() > LEAST_YEAR:
+        raise InputError(f"{table.path}, column {name}: these look like dates of birth. Give ages in years.")
     if numbers.nunique() <= MOST_CODES and numbers.count() > 2 * numbers.nunique() and not (numbers % 1).any():
         return numbers.astype("Int64").astype("category")
     return numbers
