@@ -82,7 +82,7 @@ def test_unstated_units_and_implausible_values_are_refused(tmp_path, changes, un
 
 
 def readings(*rows):
-    return pd.DataFrame(rows).rename(columns=lambda number: f"pSWE_{number + 1}")
+    return pd.DataFrame([{f"pSWE_{number}": value for number, value in enumerate(row, 1)} for row in rows])
 
 
 def test_pswe_is_the_median_of_ten_valid_readings_if_they_agree(tmp_path):
