@@ -13,7 +13,7 @@ from quscli.core.settings import Settings
 from quscli.engine.job import Job
 from quscli.maps import ESTIMATORS
 from quscli.maps.estimator import Maps, Phantom
-from quscli.stages import envelope, ingest
+from quscli.stages import envelope, groups, ingest
 from quscli.stages.cohort import ScanEntry
 from quscli.stages.run import Run
 
@@ -79,7 +79,8 @@ def _completed(run: Run, name: str, settings: Settings) -> Settings:
 
 
 def _development_scans(run: Run) -> list[ScanEntry]:
-    return run.cohort.scans
+    tested = set(run.cohort.rows.patient[groups.test_rows(run)])
+    return [scan for scan in run.cohort.scans if scan.patient not in tested]
 
 
 def _survey_job(run: Run, scan: ScanEntry, name: str) -> Job:

@@ -1,0 +1,13 @@
+# Five H-scan and Burr features of each frame, classified by a Gaussian support vector machine.
+# Baek et al. 2020: "Scattering signatures of normal vs. abnormal livers with support vector machine
+# classification".
+envelope: {frames: 30}
+maps:
+  hscan: {parameters: [percent_blue, attenuation, brightness]}
+  burr: {fit: likelihood}
+features: {unit: frame}
+select: {method: all}
+train:
+  models: [svm]
+  svm: {kernels: [rbf], costs: [50], sigma: 0.7, scaling: about_normal}
+evaluate: {folds: 5, repeats: 5}

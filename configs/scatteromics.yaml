@@ -1,0 +1,22 @@
+# Thirteen first-order statistics of four maps of the envelope, selected by the LASSO.
+# Chuang et al. 2026: "Early Detection of Liver Fibrosis Using Scatteromics Based on Multimodal QUS
+# Envelope Statistics Imaging".
+envelope: {frames: 30}
+maps:
+  nakagami: {window_pulses: 3, overlap: 0.5}
+  homodyned_k: {window_pulses: 5, overlap: 0.5, coverage: 0.9, parameters: [alpha, k], labels: 1}
+  entropy: {window_pulses: 1, overlap: 0.5, bins: 50}
+features:
+  statistics: [mean, median, mode, min, max, range, q1, q3, iqr, sd, variance, skewness, kurtosis]
+  winsor: 0
+select:
+  method: lasso
+  lasso: {max_correlation: 0.8}
+train:
+  models: [svm, tuned_forest, lda]
+  svm: {kernels: [linear, rbf, quadratic, cubic], costs: [0.1, 0.3, 1, 3, 10], extend_costs: false}
+  tuned_forest: {trees: [100, 300, 1000], leaf_sizes: [1, 5, 10, 20]}
+evaluate:
+  folds: 5
+  repeats: 30
+  baselines: [nakagami_m_mean, hk_alpha_mean, hk_k_mean, entropy_mean]
