@@ -9,6 +9,7 @@ from quscli.core.acquisition import Acquisition
 from quscli.core.errors import ScanError
 from quscli.core.geometry import Geometry
 from quscli.core.iq import Remodulated
+from quscli.core.offset import without_offset
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,7 @@ class Scan:
     def echoes(self, frame: int, lines: slice = slice(None), samples: slice = slice(None)) -> np.ndarray:
         """Part of a frame as float32 (line, sample), without each line's DC offset and the time gain."""
         self.require_rf()
-        recorded = self.rf[frame, lines]
-        offset = recorded.mean(axis=1, keepdims=True, dtype=np.float32)
-        echoes = np.subtract(recorded[:, samples], offset, dtype=np.float32)
+        echoes = without_offset(self.rf[frame, lines], samples)
         echoes *= (10 ** (-self.gain_db[frame, samples] / 20)).astype(np.float32)
         return echoes
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from quscli.core.geometry import Geometry
+from quscli.core.offset import without_offset
 from quscli.core.scan import Scan
 from quscli.dsp.envelope import envelope
 
@@ -86,9 +87,7 @@ def bmode(scan: Scan, canvas: Canvas) -> np.ndarray:
     inside = _covered(scan.geometry, line, sample)
     if scan.is_bmode:
         return _interpolated(_as_bytes(scan.rf[0]), line, sample) * inside
-    recorded = scan.rf[0].astype(np.float32)
-    recorded -= recorded.mean(axis=1, keepdims=True)
-    amplitude = envelope(recorded)
+    amplitude = envelope(without_offset(scan.rf[0]))
     step = int(np.clip(canvas.pixel_mm / scan.geometry.sample_spacing_mm, 1, amplitude.shape[1] // 2))
     amplitude = amplitude[:, : amplitude.shape[1] // step * step].reshape(len(amplitude), -1, step)
     amplitude = amplitude @ np.ones(step, np.float32)

@@ -19,7 +19,8 @@ def marks(scan: Scan) -> np.ndarray:
 
     Taking differences both ways cancels what all scans share: layers, edges, gradients and the probe's ringing.
     """
-    frames = scan.rf.pairs[:MOST_FRAMES, ..., 0] if isinstance(scan.rf, Remodulated) else scan.rf[:MOST_FRAMES]
+    rf = scan.rf
+    frames = (rf.pairs[..., int(rf.q_first)] if isinstance(rf, Remodulated) else rf)[:MOST_FRAMES]
     line, sample = (
         np.unique(np.linspace(margin, length - 3 - margin, PLACES).astype(int).clip(0))
         for length in frames.shape[1:]

@@ -90,11 +90,12 @@ def _spectra(region: Region) -> Measures:
     if recorded.sum() < 4 * SMOOTHED_BINS:
         return {}
     groups = np.linspace(0, lines, max(1, lines // TILE_LINES), endpoint=False).astype(int)
+    top = samples % (length // 2)  # The blocks end with the ROI, because noise comes from below.
     sums, counts = [], []
     for frame in np.unique(np.linspace(0, frames - 1, SPECTRAL_FRAMES).astype(int)):
-        blocks = sliding_window_view(np.isfinite(region.envelope[frame]), length, axis=1)[:, :: length // 2]
+        blocks = sliding_window_view(np.isfinite(region.envelope[frame, :, top:]), length, axis=1)[:, :: length // 2]
         whole = np.asarray(blocks.all(axis=2))
-        spectra = block_spectra(scan.echoes(frame, *region.box(frame)), length)[..., recorded]
+        spectra = block_spectra(scan.echoes(frame, *region.box(frame))[:, top:], length)[..., recorded]
         sums.append(np.add.reduceat(spectra * whole[..., None], groups, dtype=np.float64))
         counts.append(np.add.reduceat(whole, groups, dtype=int))
     power, count = np.sum(sums, axis=0), np.sum(counts, axis=0)

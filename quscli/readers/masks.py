@@ -12,6 +12,7 @@ from quscli.readers import images, reader_for
 from quscli.readers.limits import check_size
 from quscli.readers.outlines import HOLE
 
+MOST_LABELS = 32
 VOLUMES = (".nrrd", ".nii", ".nii.gz", ".mha", ".mhd")  # Their first axis runs along a picture's rows.
 
 
@@ -21,8 +22,6 @@ def read_raster(path: Path, size: tuple[int, int]) -> np.ndarray:
     if name.endswith(images.READER.suffixes):
         pixels = images.read_pixels(path)
         mask = pixels if pixels.ndim == 2 else pixels[..., :3].max(axis=2) * (pixels[..., 3] > 0)
-        if name.endswith((".jpg", ".jpeg")):  # Compression leaves faint ripples around the edges.
-            return mask > mask.max() / 2
     elif name.endswith(".nrrd"):
         mask = _nrrd(path, size)
     elif name.endswith((".nii", ".nii.gz")):
@@ -33,7 +32,19 @@ def read_raster(path: Path, size: tuple[int, int]) -> np.ndarray:
         mask = reader.read(path, Acquisition()).data
     else:
         raise ScanError("no reader knows this kind of ROI. Give .json, .roi, .zip, .png, .npy, .mat, .nrrd or .nii.")
-    return (mask != 0) & (mask == mask)  # NaN marks the outside too.
+    if mask.dtype.kind not in "biuf":
+        raise ScanError(f"it holds {mask.dtype} values. Give a mask that is zero outside the ROI.")
+    mask = np.nan_to_num(mask, nan=0) if mask.dtype.kind == "f" else mask
+    is_soft = name.endswith((".jpg", ".jpeg")) or len(np.unique(mask.ravel("K")[::7])) > MOST_LABELS
+    return _hardened(mask) if is_soft else mask != 0
+
+
+def _hardened(mask: np.ndarray) -> np.ndarray:
+    """A soft brush or JPEG compression blurs a mask's edge, and no more than that."""
+    inside, edge, outer = (mask > share * float(mask.max()) for share in (0.9, 0.5, 0.1))
+    if inside.sum() < outer.sum() / 2:
+        raise ScanError("it appears to be a picture or a scan, not a mask. Give a mask that is zero outside the ROI.")
+    return edge
 
 
 def _nrrd(path: Path, size: tuple[int, int]) -> np.ndarray:

@@ -44,7 +44,8 @@ def check_samples(run: Run, scan_job: Callable[[Run, ScanEntry], Job]) -> None:
             "names": [scan.name for scan in scans],
             "patients": [scan.patient for scan in scans],
         }
-        run.runner.update([Job("ingest", run.study.output / "duplicates.json", _compare, arguments)])
+        if not run.part_of:  # A shard sees only some of the scans.
+            run.runner.update([Job("ingest", run.study.output / "duplicates.json", _compare, arguments)])
 
 
 def _mark(path: Path, scan: Path) -> None:

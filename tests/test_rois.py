@@ -1,0 +1,211 @@
+"""ROIs drawn on a scan's exported picture or given on its grid, and real files of the drawing programs."""
+
+import json
+import zipfile
+
+import numpy as np
+import pytest
+import scan_files as files
+import scipy
+from ingested import BARE, point_target, read, run, speckle, study_of
+from matplotlib.path import Path as Polygon
+from PIL import Image
+from roifile import ROI_TYPE, ImagejRoi
+from support import scan_of
+
+from quscli.artifacts.files import load_arrays
+from quscli.core.acquisition import Acquisition
+from quscli.core.errors import ScanError
+from quscli.readers.masks import read_raster
+from quscli.readers.recording import Recording, to_scan
+from quscli.readers.rois import read_mask
+
+FAN = BARE | {"line_spacing_mm": None, "radius_mm": 45, "angle_step_deg": 0.4, "start_depth_mm": 6, "tgc": "none"}
+ANGLES = np.radians(0.4 * (np.arange(160) - 79.5))
+SAMPLES = 3600
+LOPSIDED_MM = np.array([(-8, 50), (22, 44), (48, 70), (30, 74), (33, 98), (5, 90), (9, 68)])
+VESSEL_MM = np.array([(14, 54), (24, 56), (20, 66)])
+TARGETS_MM = ((-30, 40), (50, 110))
+FORMATS = ("json", "labelme", "roi", "zip", "png", "npy", "seg.nrrd", "nii.gz")
+
+
+def dice(a, b):
+    return 2 * (a & b).sum() / (a.sum() + b.sum())
+
+
+def covered(polygon, x, y):
+    return Polygon(polygon).contains_points(np.c_[x.ravel(), y.ravel()]).reshape(x.shape)
+
+
+def write_roi(folder, kind, outline, hole, size):
+    """As each program saves what was drawn on a picture of `size`, in pixels from its top left corner."""
+    x, y = np.meshgrid(np.arange(size[0]) + 0.5, np.arange(size[1]) + 0.5)
+    liver, vessel = covered(outline, x, y), covered(hole, x, y)
+    path = folder / f"p-a.{'json' if kind == 'labelme' else kind}"
+    rois = [
+        ImagejRoi.frompoints(np.rint(ring).astype(int), name=name) for name, ring in (("a", outline), ("vein", hole))
+    ]
+    match kind:
+        case "json":
+            path.write_text(json.dumps({"polygon": outline.tolist(), "holes": [hole.tolist()]}))
+        case "labelme":
+            shapes = [{"label": "liver", "points": outline.tolist()}, {"label": "Vessel", "points": hole.tolist()}]
+            path.write_text(json.dumps({"shapes": shapes, "imageWidth": size[0], "imageHeight": size[1]}))
+        case "roi":  # What XOR makes of two selections: moves (0), lines (1) and closes (4).
+            steps = [[*np.c_[np.arange(len(r)) > 0, r].ravel(), 4] for r in (outline, hole)]
+            path_values = np.concatenate(steps).astype(np.float32)
+            roi = ImagejRoi(roitype=ROI_TYPE.RECT, multi_coordinates=path_values, shape_roi_size=len(path_values))
+            roi.tofile(path)
+        case "zip":
+            with zipfile.ZipFile(path, "w") as archive:
+                for roi in rois:
+                    archive.writestr(f"{roi.name}.roi", roi.tobytes())
+        case "png":
+            Image.fromarray(liver & ~vessel).save(path := folder / "p-a_mask.png")
+        case "npy":
+            np.save(path := folder / "p-a_mask.npy", liver & ~vessel)
+        case "seg.nrrd":
+            import nrrd
+
+            (top, left), (bottom, right) = np.argwhere(liver).min(axis=0), np.argwhere(liver).max(axis=0) + 1
+            header = {"Segmentation_ReferenceImageExtentOffset": f"{left} {top} 0"}
+            for number, name in enumerate(("liver", "portal vein")):
+                fields = {"ID": name, "Name": name, "Layer": "0", "LabelValue": str(number + 1)}
+                header |= {f"Segment{number}_{key}": value for key, value in fields.items()}
+            nrrd.write(str(path), (liver.astype(np.uint8) + vessel)[top:bottom, left:right].T[..., None], header)
+        case "nii.gz":
+            import nibabel
+
+            nibabel.save(
+                nibabel.Nifti1Image((liver & ~vessel).T[..., None].astype(np.uint8), np.diag([-1, -1, 1, 1])), path
+            )
+    return path
+
+
+@pytest.fixture(scope="module")
+def exported(tmp_path_factory):
+    """A convex scan's study, its picture's size, and millimetres to pixels as two targets in the picture show it."""
+    folder, origins = tmp_path_factory.mktemp("fan"), (45 * np.sin(ANGLES), 45 * (np.cos(ANGLES) - 1))
+    files.write_bare(folder / "a.npy", sum(point_target(origins, ANGLES, mm, 6, SAMPLES) for mm in TARGETS_MM))
+    study = study_of(folder, [{"patient": "p", "file": "a.npy"}], acquisition=FAN, roi=None)
+    assert "bmode folder" in run(study, "ingest", 3)
+    picture = np.asarray(Image.open(folder / "results/bmode/p-a.png"))
+    spots, _ = scipy.ndimage.label(picture > 200)
+    pixels = np.array(scipy.ndimage.center_of_mass(picture, spots, (1, 2)))[:, ::-1] + 0.5
+    scale = np.diff(pixels, axis=0)[0] / np.diff(TARGETS_MM, axis=0)[0]
+    assert scale[0] == pytest.approx(scale[1], rel=0.005)  # True proportions.
+    return study, picture.shape[::-1], lambda mm: pixels[0] + (mm - TARGETS_MM[0]) * scale
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_an_outline_on_a_convex_picture_comes_back(exported, tmp_path, kind, record_property):
+    study, size, to_pixels = exported
+    write_roi(tmp_path, kind, to_pixels(LOPSIDED_MM), to_pixels(VESSEL_MM), size)
+    run(study_of(study.parent, [{"patient": "p", "file": "a.npy"}], roi=None, roi_folder=str(tmp_path)), "ingest")
+    mask = load_arrays(study.parent / "results/ingest/p-a/roi.h5", "roi")[0]["mask"]
+    reach = 45 + 6 + np.arange(SAMPLES) * files.C / 40
+    x, z = np.outer(np.sin(ANGLES), reach), np.outer(np.cos(ANGLES), reach) - 45
+    vessel = covered(VESSEL_MM, x, z)
+    record_property("dice", overlap := dice(mask, covered(LOPSIDED_MM, x, z) & ~vessel))
+    assert overlap > 0.98
+    assert mask[vessel].mean() < 0.1
+
+
+def grid_mask():
+    mask = np.zeros((48, 1280), bool)
+    mask[5:30, 600:900], mask[20:40, 850:1100] = True, True
+    return mask
+
+
+def save_mask(path, mask):
+    """`mask` is (line, sample), and is saved as a picture shows it."""
+    if path.suffix == ".png":
+        Image.fromarray(mask.T).save(path)
+    elif path.suffix == ".nrrd":
+        pytest.importorskip("nrrd").write(str(path), mask.astype(np.uint8))
+    else:
+        files.write_bare(path, mask)
+    return path
+
+
+@pytest.mark.parametrize("suffix", [".png", ".npy", ".mat", ".h5", ".nrrd"])
+@pytest.mark.parametrize("value", [True, np.uint8(1), np.uint8(255)])
+def test_a_mask_on_the_grid_is_the_same_whatever_its_values(tmp_path, suffix, value):
+    scan = read(files.write_ultrasonix(tmp_path / "a.rf", speckle()), **BARE | {"axes": None})
+    assert (read_mask(save_mask(tmp_path / f"m{suffix}", grid_mask() * value), scan) == grid_mask()).all()
+
+
+@pytest.mark.parametrize(
+    "mask, said",
+    [
+        (grid_mask().T, "mask is 1280 lines x 48 samples; the scan is 48 x 1280.*transposed"),
+        (grid_mask()[:40], "mask is 40 lines x 1280 samples; the scan is 48 x 1280"),
+        (grid_mask() & False, "empty: it marks none of the scan's 48 lines x 1280 samples"),
+    ],
+)
+@pytest.mark.parametrize("suffix", [".png", ".npy"])
+def test_a_mask_that_does_not_fit_is_refused_with_both_shapes(tmp_path, mask, said, suffix):
+    with pytest.raises(ScanError, match=said):
+        read_mask(
+            save_mask(tmp_path / f"m{suffix}", mask), read(files.write_bare(tmp_path / "a.npy", speckle()), **BARE)
+        )
+
+
+def test_a_soft_edge_is_halved_but_a_picture_is_no_mask(tmp_path):
+    soft = scipy.ndimage.gaussian_filter(grid_mask() * 255.0, (0.5, 12)).astype(np.uint8)
+    assert dice(read_mask(save_mask(tmp_path / "m.png", soft), scan_of(speckle())), grid_mask()) > 0.99
+    grey = np.random.default_rng(0).integers(0, 255, (48, 1280), np.uint8)
+    with pytest.raises(ScanError, match="appears to be a picture"):
+        read_mask(save_mask(tmp_path / "m.png", grey), scan_of(speckle()))
+
+
+@pytest.mark.parametrize(
+    "content, said",
+    [
+        ("[[1, 2], [50, null], [9, 90]]", "each .x, y. in numbers"),
+        ("[[1, 2], [5000, 2], [9, 90]]", "beyond the scan's picture"),
+        ('{"shapes": [], "imageWidth": 10, "imageHeight": 20}', "drawn on a picture of 10 x 20"),
+        ("[[1, 2], [50, 2], [9, 90],]", "not valid JSON.*line 1"),
+    ],
+)
+def test_a_bad_outline_is_refused(tmp_path, content, said):
+    (tmp_path / "a.json").write_text(content)
+    with pytest.raises(ScanError, match=said):
+        read_mask(tmp_path / "a.json", scan_of(speckle()))
+
+
+def blank_image(columns, rows):
+    return to_scan(Recording(np.zeros((columns, rows), np.uint8)), Acquisition(signal="bmode", axes=("line", "sample")))
+
+
+def test_real_liver_outlines(real_data):
+    for number in range(1, 7):
+        image, outline = (real_data / f"liver-outlines/{number}.{suffix}" for suffix in ("jpg", "json"))
+        mask = read_mask(outline, read(image))
+        assert dice(mask, covered(json.loads(outline.read_text()), *np.indices(mask.shape) + 0.5)) > 0.9999
+
+
+def test_real_imagej_rois(real_data):
+    folder, image = real_data / "rois/imagej", blank_image(1024, 1024)
+    for name, share in (("rectangle", 1), ("oval", np.pi / 4)):
+        roi = ImagejRoi.fromfile(folder / f"{name}.roi")
+        area = share * (roi.right - roi.left) * (roi.bottom - roi.top)
+        assert read_mask(folder / f"{name}.roi", image).sum() == pytest.approx(area, rel=0.05)
+    for name in ("polygon", "polygon-left"):
+        points = ImagejRoi.fromfile(folder / f"{name}.roi").coordinates()
+        mask = read_mask(folder / f"{name}.roi", image)
+        assert dice(mask, covered(points, *np.indices(mask.shape) + 0.5)) > 0.98
+    ring = read_mask(folder / "composite-rect-in-rect.roi", image)
+    assert 0 < ring.sum() < scipy.ndimage.binary_fill_holes(ring).sum()
+    with pytest.raises(ScanError, match="polyline, which outlines no area"):
+        read_mask(folder / "polyline.roi", image)
+
+
+@pytest.mark.parametrize(
+    "name", ["slicer/Segmentation.seg.nrrd", "slicer/SegmentationOverlapping.seg.nrrd", "nifti/liver.nii.gz"]
+)
+def test_real_volumes_are_read_and_refused_as_not_drawn_on_the_scan(real_data, name):
+    volume = read_raster(real_data / "rois" / name, (640, 480))
+    assert volume.ndim == 3 and 0 < volume.mean() < 0.6
+    with pytest.raises(ScanError, match="the scan is 48 x 1280"):
+        read_mask(real_data / "rois" / name, scan_of(speckle()))
