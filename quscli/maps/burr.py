@@ -54,6 +54,22 @@ class Fit(NamedTuple):
     at_bound: bool
 
 
+class FrameFit(NamedTuple):
+    """The fit and the histogram are of the amplitudes over their median."""
+
+    fit: Fit
+    median: float
+    centres: np.ndarray
+    heights: np.ndarray
+    from_histogram: bool
+
+    @property
+    def values(self) -> tuple[float, ...]:
+        """In the order of `OUTPUTS`."""
+        error = np.mean((density(self.centres, self.fit.b, self.fit.scale) - self.heights) ** 2)
+        return self.fit.b, self.fit.scale * self.median, 1 - error / self.heights.var(), np.sqrt(error)
+
+
 def density(amplitude: np.ndarray, b: float, scale: float) -> np.ndarray:
     return 2 * amplitude * (b - 1) / scale**2 * (1 + (amplitude / scale) ** 2) ** -b
 
@@ -99,29 +115,28 @@ def histogram(ordered: np.ndarray, bins: int) -> tuple[np.ndarray, np.ndarray]:
     return (edges[1:] + edges[:-1]) / 2.0, np.diff(np.searchsorted(ordered, edges)) / (len(ordered) * float(edges[1]))
 
 
+def fit_frame(amplitudes: np.ndarray, settings: Burr) -> FrameFit | None:
+    """None if too few pixels hold an echo."""
+    if len(ordered := np.sort(amplitudes[amplitudes > 0])) < LEAST_PIXELS:
+        return None
+    ordered /= (median := float(ordered[len(ordered) // 2]))
+    centres, heights = histogram(ordered, settings.bins)
+    published = fit_histogram(centres, heights, settings.bounds) if settings.fit == "histogram" else None
+    return FrameFit(published or fit_likelihood(ordered), median, centres, heights, published is not None)
+
+
 def estimate(region: Region, settings: Burr) -> Maps:
-    decay, rows, at_bound, unsolved = depth_decay(region.envelope), [], [], []
-    for envelope in region.envelope:
-        ordered = np.sort((envelope / decay)[envelope > 0])
-        if len(ordered) < LEAST_PIXELS:
-            rows.append([np.nan] * len(OUTPUTS))
-            continue
-        ordered /= (median := float(ordered[len(ordered) // 2]))
-        centres, heights = histogram(ordered, settings.bins)
-        published = fit_histogram(centres, heights, settings.bounds) if settings.fit == "histogram" else None
-        fit = published or fit_likelihood(ordered)
-        error = np.mean((density(centres, fit.b, fit.scale) - heights) ** 2)
-        rows.append([fit.b, fit.scale * median, 1 - error / heights.var(), np.sqrt(error)])
-        at_bound.append(fit.at_bound)
-        unsolved.append(published is None)
-    if not at_bound:
+    decay = depth_decay(region.envelope)
+    frames = [fit_frame(envelope / decay, settings) for envelope in region.envelope]
+    if not (fitted := [frame for frame in frames if frame]):
         raise ScanError(f"a Burr fit needs {LEAST_PIXELS} pixels of echo. Enlarge the ROI.")
 
+    rows = [frame.values if frame else (np.nan,) * len(OUTPUTS) for frame in frames]
     values = dict(zip(OUTPUTS, np.array(rows).T, strict=True))
     quality = {name: float(np.nanmedian(values[name])) for name in ("burr_r2", "burr_rmse")}
-    quality["burr_bound_fraction"] = float(np.mean(at_bound))
+    quality["burr_bound_fraction"] = float(np.mean([frame.fit.at_bound for frame in fitted]))
     if settings.fit == "histogram":
-        quality["burr_unsolved_fraction"] = float(np.mean(unsolved))
+        quality["burr_unsolved_fraction"] = float(np.mean([not frame.from_histogram for frame in fitted]))
     return Maps({f"burr_{name}": values[f"burr_{name}"] for name in settings.parameters}, quality=quality)
 
 

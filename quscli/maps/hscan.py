@@ -105,7 +105,7 @@ def percent_blue(levels: np.ndarray) -> float:
 def estimate(region: Region, settings: Hscan) -> Maps:
     assert settings.centre_mhz and settings.spectral_sd_mhz
     bank = filter_bank(settings, region.scan.sampling_mhz)
-    step = settings.step_samples or max(1, round(bank.sigma_samples / 2))
+    step = _step(bank, settings)
     lines, samples = region.envelope.shape[1:]
     centres, flat_above = (np.arange(lines), np.arange(0, samples, step)), pulse.noise_edge_mhz(region)
     levels = np.full((len(region.envelope), *map(len, centres)), np.nan, np.float32)
@@ -129,6 +129,10 @@ def estimate(region: Region, settings: Hscan) -> Maps:
     }
     wanted = {name: values[name] for name in (NAMES.get(name, f"hscan_{name}") for name in settings.parameters)}
     return Maps({"hscan_level": levels, **wanted}, centres, {name: float(value) for name, value in quality.items()})
+
+
+def _step(bank: FilterBank, settings: Hscan) -> int:
+    return settings.step_samples or max(1, round(bank.sigma_samples / 2))
 
 
 def _colour(
@@ -183,10 +187,11 @@ def pictures(region: Region, settings: Hscan) -> Arrays:
     channels /= pulse_response(settings.centre_mhz, settings.spectral_sd_mhz, bank.sampling_mhz)
     shown = (channels / np.quantile(channels, 0.98)).clip(0, 1) ** 0.7
     made = {"Hermite GH2 (red), GH8 (blue)": shown}
-    if frame := _colour(region, 0, bank, 1, pulse.noise_edge_mhz(region), settings):
-        blueness = np.nan_to_num((frame.levels - MIDDLE) / (MIDDLE - 1))
+    if frame := _colour(region, 0, bank, step := _step(bank, settings), pulse.noise_edge_mhz(region), settings):
+        levels = frame.levels.repeat(step, axis=1)[:, : first.shape[2]]
+        blueness = np.nan_to_num((levels - MIDDLE) / (LEVELS / 4)).clip(-1, 1)  # Full colour at one SD of the pulse.
         hue = 1 - np.stack([blueness.clip(0), np.abs(blueness), (-blueness).clip(0)], axis=-1)
-        made = {"H-scan": hue * shown[..., 1:2], **made}
+        made = {"H-scan": hue * np.sqrt(shown[..., 1:2]), **made}
     return {title: (255 * picture).astype(np.uint8) for title, picture in made.items()}
 
 

@@ -27,18 +27,19 @@ class SvmSettings(Settings):
     """If the greatest of several costs is the best, go on doubling it while that helps."""
     sigma: PositiveFloat | None = None
     """The kernel's scale, with gamma = 1/sigma^2. By default gamma is 1/features."""
-    scaling: Literal["standard", "about_normal"] = "standard"
-    """Inputs become z-scores, or lie within 0.9 of the normal class's mean."""
+    scaling: Literal["standard", "about_normal", "none"] = "standard"
+    """Inputs become z-scores, lie within 0.9 of the normal class's mean, or stay as they are."""
     inner_folds: Annotated[int, Field(ge=2, le=20)] = 5
     """Folds of the training patients that choose the kernel, the cost and the cut-off."""
 
     def describe(self) -> str:
-        inputs = "z-scores" if self.scaling == "standard" else "features scaled about the normal class's mean"
+        inputs = {"standard": "z-scores", "about_normal": "features scaled about the normal class's mean"}
         costs = " to ".join(dict.fromkeys(f"{cost:g}" for cost in (min(self.costs), max(self.costs))))
         tuned = len(self.kernels) * len(self.costs) > 1
         return (
             f"A support vector machine (kernel {', '.join(self.kernels)}; C {costs}; "
-            f"{f'sigma {self.sigma:g}' if self.sigma else 'gamma 1/features'}) was trained on {inputs}"
+            f"{f'sigma {self.sigma:g}' if self.sigma else 'gamma 1/features'}) was "
+            f"trained on {inputs.get(self.scaling, 'the features')}"
             f"{f', and tuned by the AUC of {self.inner_folds} inner folds' if tuned else ''}."
         )
 
@@ -56,8 +57,10 @@ class Svm:
         settings = self.settings
         if settings.scaling == "about_normal":
             self.centre_, self.scale_ = normal_scaling(table, ~positive if normal is None else normal)
-        else:
+        elif settings.scaling == "standard":
             self.centre_, self.scale_ = standard_scaling(table)
+        else:
+            self.centre_, self.scale_ = np.zeros(table.shape[1]), np.ones(table.shape[1])
         scaled = (table - self.centre_) / self.scale_
         self.gamma_ = settings.sigma**-2 if settings.sigma else 1 / table.shape[1]
         folds = inner_folds(positive, patients, settings.inner_folds, self.seed)

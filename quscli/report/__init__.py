@@ -14,7 +14,10 @@ CHARTS = {
     "features_by_grade": "grades.BY_GRADE",
     "correlations": "heat.CORRELATIONS",
     "published_roc": "curves.PUBLISHED_ROC",
+    "components": "components.COMPONENTS",
+    "course": "course.COURSE",
+    "burr_fit": "burr_fit.BURR_FIT",
 }
 
-SHOWS_SCANS: dict[str, str] = {}
+SHOWS_SCANS: dict[str, str] = {"burr_fit": "burr"}
 """The charts that read `Results.scans`, each with the estimator (or `images`) that a study needs for it."""

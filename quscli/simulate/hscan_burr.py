@@ -20,7 +20,8 @@ GROUPS = {
     "fibrosis_low_fat": (11, (2.8, 0.30, 5.5, 4.5)),
     "fibrosis_high_fat": (6, (0.9, 0.55, 8.0, 5.4)),
 }
-BETWEEN_RATS, BETWEEN_VISITS = np.array([0.25, 0.03, 0.9, 0.15]), np.array([0.1, 0.015, 0.4, 0.08])
+BETWEEN_RATS, BETWEEN_VISITS = np.array([0.4, 0.05, 1.2, 0.2]), np.array([0.15, 0.02, 0.5, 0.1])
+LEAST = np.array([0, 0.1, -10, 2.3])
 PROBE = Probe(14.5, 0.471, 80, line_spacing_mm=0.09, beam_mm=0.25, tgc_db_cm=12, counts=400)
 # The weeks of the visits; frames, lines and samples; then the ROI.
 SIZES = {
@@ -38,7 +39,7 @@ def design(patients: int | None, size: str, random: np.random.Generator) -> Desi
         own = healthy + random.normal(0, BETWEEN_RATS)
         for week in weeks:
             values = own + (GROUPS[group][1] - healthy) * week / WEEKS + random.normal(0, BETWEEN_VISITS)
-            exponent, attenuation, echogenicity, b = values.round(3)
+            exponent, attenuation, echogenicity, b = values.clip(LEAST).round(3)
             tissue = Tissue(attenuation, burr(b), backscatter_exponent=exponent, echogenicity_db=echogenicity)
             recordings[file := f"scans/r{number:02}_week{week}.mat"] = partial(simulate_rf, PROBE, tissue, shape)
             rows.append(
@@ -54,7 +55,11 @@ def design(patients: int | None, size: str, random: np.random.Generator) -> Desi
                 }
             )
     table = pd.DataFrame(rows)
-    study = {"ingest": {"acquisition": PROBE.acquisition(), "roi": roi}, "select": {"targets": ["group"]}}
+    study = {
+        "ingest": {"acquisition": PROBE.acquisition(), "roi": roi},
+        "envelope": {"search_mm": 0},
+        "select": {"targets": ["group"]},
+    }
     tables = {
         "scans.csv": table[["patient", "visit", "file"]],
         "patients.csv": table[["patient", "visit", "group"]],

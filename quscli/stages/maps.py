@@ -52,7 +52,7 @@ def frozen(run: Run) -> dict[str, Settings]:
 
     A model stores these, so that new patients are measured as its own were.
     """
-    return {name: _completed(run, name, settings) for name, settings in run.study.estimators.items()}
+    return {name: _completed(run.part_of or run, name, settings) for name, settings in run.study.estimators.items()}
 
 
 def load_measurements(path: Path) -> Maps:
