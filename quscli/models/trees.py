@@ -198,6 +198,30 @@ def count_votes(trees: Trees, table: np.ndarray, caps: np.ndarray, voters: np.nd
 
 
 @kernel
+def each_vote(trees: Trees, values: np.ndarray, caps: np.ndarray) -> np.ndarray:
+    """(cap, tree, row) votes on (feature, row) values. All rows take each split at once, which suits small trees."""
+    feature, threshold, left, vote = trees
+    size = values.shape[1]
+    votes, at = np.empty((len(caps), len(left), size), np.uint8), np.empty(size, np.int32)
+    for tree in range(len(left)):
+        at[:] = vote[tree, 0]  # Twice each row's node, plus that node's vote.
+        node, count = 0, 1
+        for cap in range(len(caps)):
+            while node < count < 2 * caps[cap] - 1:
+                if left[tree, node] != LEAF:
+                    f, cut, here = u(feature[tree, node]), threshold[tree, node], np.int32(2 * node + vote[tree, node])
+                    low, high = np.int32(2 * count + vote[tree, count]), np.int32(2 * count + 2 + vote[tree, count + 1])
+                    for row in range(size):
+                        child = high if values[f, row] > cut else low
+                        at[row] = child if at[row] == here else at[row]
+                    count += 2
+                node += 1
+            for row in range(size):
+                votes[cap, tree, row] = at[row] & 1
+    return votes
+
+
+@kernel
 def search_votes(
     columns: Columns, labels: np.ndarray, bags: np.ndarray, seeds: np.ndarray, combinations: np.ndarray
 ) -> np.ndarray:

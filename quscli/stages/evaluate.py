@@ -23,7 +23,7 @@ PROTOCOLS = {
     "nested": trials.nested,
     "holdout": trials.holdout,
     "leave_site_out": trials.leave_site_out,
-    "published": published.jobs,
+    "published": lambda run, task: published.chosen(run).jobs(run, task),
 }
 KEYS = ("patient", "visit", "scan", "frame")
 
@@ -42,7 +42,7 @@ def check(run: Run) -> None:
     with gathering() as problems:
         if not (settings.repeats or settings.has_test_group or (settings.site and settings.leave_site_out)):
             problems.note("evaluate.repeats is 0, so nothing is tested. Raise it, or set holdout or test_share.")
-        for part in (groups.subsets, rivals.check, published.check, describe.check):
+        for part in (groups.subsets, rivals.check, published.chosen(run).check, describe.check):
             with problems.noting():
                 part(run)
 
@@ -58,7 +58,7 @@ def _sources(run: Run, task: Task, subsets: dict[str, np.ndarray]) -> dict:
         ),
         "skipped": task.skipped,
         "outcomes": {} if task.skipped else {name: jobs(run, task) for name, jobs in PROTOCOLS.items()},
-        "split_by_row": published.splits_patients(run),
+        "split_by_row": published.chosen(run).by_row,
         "unlabelled": run.cohort.rows.patient.nunique() - rows.keys.patient.nunique(),
         "missing": pd.DataFrame(
             {

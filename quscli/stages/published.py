@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 import pandas as pd
@@ -12,39 +13,74 @@ from quscli.core.dataset import Dataset
 from quscli.core.errors import InputError
 from quscli.core.seeds import derive_seed
 from quscli.engine.job import Job
-from quscli.stages import trials
-from quscli.stages.rows import with_images
+from quscli.stages import select, trials
+from quscli.stages.rivals import rivals
+from quscli.stages.rows import Rows, with_images
 from quscli.stages.run import Run
 from quscli.stages.tasks import Task, procedure
 from quscli.validation.classifier import Classifier
 from quscli.validation.folds import draw_test_group
 from quscli.validation.nested import NO_RIVALS, folds_of, trial
 from quscli.validation.procedure import Procedure
+from quscli.validation.published_roc import published_roc
 
 FRAME_SPLITS, FRAME_TEST_SHARE, MAP_FOLDS = 15, 0.3, 10
 
 
-def jobs(run: Run, task: Task) -> list[Job]:
-    protocol = PROTOCOLS.get(run.study.preset)
-    return protocol(run, task) if protocol and run.study.evaluate.published else []
+class Protocol(NamedTuple):
+    jobs: Callable[[Run, Task], list[Job]]
+    check: Callable[[Run], None]
+    by_row: bool = False
+    """Whether it takes each scan or frame for a patient."""
 
 
-def check(run: Run) -> None:
-    study, protocol = run.study, PROTOCOLS.get(run.study.preset)
-    needs = {
-        _best_fold: (
-            study.evaluate.has_test_group and study.evaluate.repeats,
-            "takes the best fold's model to a test group. Set evaluate.holdout or test_share, and repeats",
-        ),
-        _split_frames: (study.features.unit != "patient", "splits by frame. Set features.unit to frame"),
-        _fold_maps: (study.features.unit != "patient", "splits by map. Set features.unit to frame"),
+def chosen(run: Run) -> Protocol:
+    """That of mstnet is its split by patient, which is reported as `holdout`."""
+    nothing = Protocol(lambda run, task: [], lambda run: None)
+    return PROTOCOLS.get(run.study.preset, nothing) if run.study.evaluate.published else nothing
+
+
+def _refuse(run: Run, problem: str) -> NoReturn:
+    raise InputError(f"evaluate.published: the protocol of {run.study.preset} {problem}, or switch it off.")
+
+
+def _check_patients(run: Run) -> None:
+    if run.study.features.unit != "patient" or not run.cohort.rows.patient.is_unique:
+        _refuse(run, "takes one row for each patient. Keep one visit of each, with features.unit: patient")
+    run.study.evaluate.bootstrap.check_size(len(run.cohort.rows))
+
+
+def _check_test_group(run: Run) -> None:
+    if not (run.study.evaluate.has_test_group and run.study.evaluate.repeats):
+        _refuse(run, "takes the best fold's model to a test group. Set evaluate.holdout or test_share, and repeats")
+
+
+def _check_frames(run: Run) -> None:
+    if run.study.features.unit == "patient":
+        _refuse(run, "splits each subject's frames. Set features.unit to frame or scan")
+
+
+def _bootstrap(run: Run, task: Task) -> list[Job]:
+    """The 0.632+ bootstrap (Destrempes 2022), which is defined for two classes."""
+    if len(task.target.classes) > 2 or not (selection := select.job(run, task)):
+        return []
+    arguments = {
+        "data": task.development.data,
+        "selection": selection,
+        "caps": run.study.train.forest.leaf_caps,  # type: ignore[attr-defined]
+        "settings": run.study.evaluate.bootstrap,
+        "rivals": rivals(run, task.target, task.development),
+        "seed": task.seed,
     }
-    met, problem = needs.get(protocol, (True, ""))  # type: ignore[arg-type]
-    if study.evaluate.published and not met:
-        raise InputError(f"evaluate.published: the protocol of {study.preset} {problem}, or switch it off.")
+    return [Job("evaluate", run.path("folds", task.name, "published.h5"), _draw_roc, arguments)]
+
+
+def _draw_roc(path: Path, selection: Path, **others: Any) -> None:
+    save_outcome(path, published_roc(candidates=select.load_candidates(selection)[0], **others))
 
 
 def _best_fold(run: Run, task: Task) -> list[Job]:
+    """The most accurate of the folds' models, taken to the test group (Chuang 2026)."""
     if not task.test.any():
         return []
     arguments = {
@@ -77,36 +113,29 @@ def _test_best_folds(
 
 def _split_frames(run: Run, task: Task) -> list[Job]:
     """Fifteen random 70/30 splits of the frames (Baek 2020)."""
-    data, found = task.development.data, []
+    rows, found = _unrelated(task), []
     for repeat in range(1, FRAME_SPLITS + 1):
         seed = derive_seed(task.seed, "published", repeat)
-        test = draw_test_group(np.arange(len(data.labels)), [data.labels], FRAME_TEST_SHARE, seed)
-        found += _by_row(run, task, lambda _, test=test: test.astype(int), repeat, [1])  # type: ignore[misc]
+        test = draw_test_group(rows.data.patients, [rows.data.labels], FRAME_TEST_SHARE, seed).astype(int)
+        found += trials.round_jobs(run, task, f"published-{repeat}", rows, test, seed, NO_RIVALS, repeat, [1])
     return found
 
 
 def _fold_maps(run: Run, task: Task) -> list[Job]:
     """Ten folds of the maps (Song 2022)."""
-    return _by_row(run, task, lambda data: folds_of(data, MAP_FOLDS, derive_seed(task.seed, "published")))
+    rows, seed = _unrelated(task), derive_seed(task.seed, "published")
+    return trials.round_jobs(run, task, "published", rows, folds_of(rows.data, MAP_FOLDS, seed), seed, NO_RIVALS)
 
 
-def _by_row(
-    run: Run, task: Task, deal: Callable[[Dataset], np.ndarray], repeat: int = 1, folds: list[int] | None = None
-) -> list[Job]:
+def _unrelated(task: Task) -> Rows:
     """Each row counts as a patient of its own, so one subject lies on both sides of a split."""
     own = task.development
-    own = replace(own, data=replace(own.data, patients=np.arange(len(own.visits)), visits=None))
-    seed = derive_seed(task.seed, "published", repeat)
-    return trials.round_jobs(run, task, f"published-{repeat}", own, deal(own.data), seed, NO_RIVALS, repeat, folds)
+    return replace(own, data=replace(own.data, patients=np.arange(len(own.visits)), visits=None))
 
 
-def splits_patients(run: Run) -> bool:
-    return PROTOCOLS.get(run.study.preset) in (_split_frames, _fold_maps)
-
-
-# The protocol of mstnet is its split by patient, which is reported as `holdout`.
-PROTOCOLS: dict[str, Callable[[Run, Task], list[Job]]] = {
-    "scatteromics": _best_fold,
-    "hscan-burr": _split_frames,
-    "nonlinearity-cnn": _fold_maps,
+PROTOCOLS = {
+    "hk-forest": Protocol(_bootstrap, _check_patients),
+    "scatteromics": Protocol(_best_fold, _check_test_group),
+    "hscan-burr": Protocol(_split_frames, _check_frames, by_row=True),
+    "nonlinearity-cnn": Protocol(_fold_maps, _check_frames, by_row=True),
 }
