@@ -8,7 +8,7 @@ from quscli.config.cohort_tables import CohortTables
 from quscli.config.columns import Column, Columns
 from quscli.core.settings import Settings, one_or_many
 from quscli.validation.bootstrap import Bootstrap
-from quscli.validation.summary import OVERLAP
+from quscli.validation.summary import overlap_factor
 
 
 class Evaluate(Settings):
@@ -62,6 +62,7 @@ class Evaluate(Settings):
             "Each site was also scored by a model learned from the other sites.": self.site and self.leave_site_out,
             "AUCs have 95% score intervals (Newcombe), proportions Wilson intervals, and AUCs were compared by "
             "DeLong's paired test.": True,
-            f"In cross-validation, variances were multiplied by {OVERLAP} for the overlap of folds.": self.repeats,
+            f"In cross-validation, variances were multiplied by {overlap_factor(self.repeats or 1):.3g} for the "
+            "overlap of folds, and the test was referred to Student's t.": self.repeats,
         }
         return " ".join(sentence for sentence, applies in sentences.items() if applies)

@@ -33,6 +33,7 @@ def update(run: Run) -> Job:
     arguments = {"tasks": [_sources(run, task, subsets) for task in tasks(run)], "keys": run.cohort.keys}
     job = Job("evaluate", run.study.output / "evaluate", _conclude, arguments)
     run.runner.update([job])
+    describe.update(run)
     return job
 
 

@@ -1,21 +1,27 @@
 """features: summarises each map in each frame, then takes the median over frames and over a visit's scans."""
 
+from functools import lru_cache
 from pathlib import Path
 
 import pandas as pd
 
 from quscli.artifacts.files import load_arrays, load_json, save_json
+from quscli.artifacts.signals import load_scan
 from quscli.artifacts.tables import save_table
+from quscli.core.acquisition import SHARED_WITH_PHANTOM
 from quscli.core.problems import gathering, refuse
 from quscli.engine.job import Job
 from quscli.features.flags import flagged
 from quscli.features.images import brightness
 from quscli.features.summaries import Summaries, frame_features
-from quscli.stages import envelope, images, maps
+from quscli.stages import envelope, images, ingest, maps
 from quscli.stages.clinical import clinical_values
 from quscli.stages.cohort import ScanEntry
 from quscli.stages.maps import load_measurements
 from quscli.stages.run import Run
+
+# A model holds only for scans that share these with some scan that it learned from.
+COMPATIBLE = {"signal", *SHARED_WITH_PHANTOM, "sound_speed_m_s", "pulse_length_mm"}
 
 
 def update(run: Run) -> pd.DataFrame:
@@ -64,9 +70,20 @@ def jobs(run: Run, scan: ScanEntry) -> list[Job]:
     return [job(run, scan), *([images.job(run, scan)] if run.study.features.images else [])]
 
 
+def acquisitions(run: Run, patients: set[str]) -> list[dict]:
+    """The distinct ways in which these patients were scanned."""
+    found = (own["acquisition"] for names, own in _stored(run) if names["patient"] in patients)
+    return list({str(each): each for each in found}.values())
+
+
 def job(run: Run, scan: ScanEntry) -> Job:
     settings = Summaries(**run.study.features.model_dump(include=set(Summaries.model_fields)))
-    arguments = {"maps": maps.jobs(run, scan), "envelope": envelope.job(run, scan), "settings": settings}
+    arguments = {
+        "scan": ingest.scan_job(run, scan),
+        "envelope": envelope.job(run, scan),
+        "maps": maps.jobs(run, scan),
+        "settings": settings,
+    }
     if run.study.features.images:
         arguments["images"] = images.job(run, scan)
     return Job("features", run.path("features/frames", scan.name, "features.json"), _summarise, arguments)
@@ -77,6 +94,7 @@ def _covariates(run: Run) -> pd.DataFrame:
     return pd.DataFrame(columns, run.cohort.rows.index)
 
 
+@lru_cache(maxsize=1)
 def _stored(run: Run) -> list[tuple[dict, dict]]:
     """For each scan that has not failed, its names and what its job stored."""
     return [
@@ -100,14 +118,18 @@ def _measured(run: Run) -> pd.DataFrame:
     return run.cohort.rows.merge(pooled, "left", keys)
 
 
-def _summarise(path: Path, maps: list[Path], envelope: Path, settings: Summaries, images: Path | None = None) -> None:
+def _summarise(
+    path: Path, scan: Path, envelope: Path, maps: list[Path], settings: Summaries, images: Path | None = None
+) -> None:
     frames = brightness(**load_arrays(images, "images")[0]) if images else {}
     quality = load_arrays(envelope, "envelope")[1]["quality"]
     for stored in map(load_measurements, maps):
         frames |= frame_features(stored.values, settings)
         quality |= stored.quality
-    save_json(
-        path,
-        "features",
-        {"scan": pd.DataFrame(frames).median().to_dict(), "frames": frames, "quality": quality},
-    )
+    content = {
+        "scan": pd.DataFrame(frames).median().to_dict(),
+        "frames": frames,
+        "quality": quality,
+        "acquisition": load_scan(scan).acquisition.model_dump(include=COMPATIBLE, exclude_none=True),
+    }
+    save_json(path, "features", content)

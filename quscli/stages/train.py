@@ -6,18 +6,13 @@ import numpy as np
 
 from quscli import __version__
 from quscli.artifacts.models import save_models
-from quscli.artifacts.signals import load_scan
-from quscli.core.acquisition import SHARED_WITH_PHANTOM
 from quscli.core.dataset import Dataset
 from quscli.engine.job import Job
-from quscli.stages import ingest, maps, select
+from quscli.stages import features, maps, select
 from quscli.stages.rows import with_images
 from quscli.stages.run import Run
 from quscli.stages.tasks import Task, procedure, tasks
 from quscli.validation.procedure import Procedure
-
-# A model holds only for scans that share these with some scan that it learned from.
-COMPATIBLE = {"signal", *SHARED_WITH_PHANTOM, "sound_speed_m_s", "pulse_length_mm"}
 
 
 def update(run: Run) -> dict[str, Job]:
@@ -33,7 +28,6 @@ def job(run: Run, task: Task) -> Job:
         "selection": select.job(run, task),
         "procedure": procedure(run),
         "seed": task.seed,
-        "scans": [ingest.scan_job(run, scan) for scan in run.cohort.scans if scan.patient in learners],
         "about": {
             "quscli": __version__,
             "task": task.name,
@@ -42,6 +36,7 @@ def job(run: Run, task: Task) -> Job:
             "preset": study.preset,
             "simulated": study.simulated,
             "made_by": {"envelope": study.envelope, "maps": maps.frozen(run), "features": study.features},
+            "acquisitions": features.acquisitions(run, learners),
         },
     }
     return Job("train", run.path("train", task.name), _train, arguments)
@@ -54,11 +49,9 @@ def _train(
     selection: Path | None,
     procedure: Procedure,
     seed: int,
-    scans: list[Path],
     about: dict,
 ) -> None:
     fitted = procedure.fit(with_images(data, images), seed, select.load_candidates(selection) if selection else None)
-    acquisitions = (load_scan(scan).acquisition.model_dump(include=COMPATIBLE, exclude_none=True) for scan in scans)
     lowest, highest = np.fmin.reduce(data.values), np.fmax.reduce(data.values)
     save_models(
         path,
@@ -66,6 +59,5 @@ def _train(
         procedure,
         **about,
         ordered=data.ordered,
-        acquisitions=list({str(each): each for each in acquisitions}.values()),
         ranges={name: ends for name, *ends in zip(data.features, lowest, highest, strict=True) if ends[0] <= ends[1]},
     )

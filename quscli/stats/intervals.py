@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+import scipy
 
 Z = 1.959963984540054
 Interval = tuple[float, float]
@@ -10,16 +11,17 @@ UNKNOWN = (math.nan, math.nan)
 AREAS = np.sin(np.linspace(0, np.pi / 2, 4001)) ** 2
 
 
-def wald(value: float, variance: float, bounds: Interval = (0, 1)) -> Interval:
-    low, high = np.clip(value + Z * math.sqrt(variance) * np.array([-1, 1]), *bounds)
+def wald(value: float, variance: float, bounds: Interval = (0, 1), freedom: float = math.inf) -> Interval:
+    half = scipy.special.stdtrit(freedom, 0.975) * math.sqrt(variance)
+    low, high = np.clip([value - half, value + half], *bounds)
     return float(low), float(high)
 
 
-def p_value(difference: float, variance: float) -> float:
-    """Two-sided, from the normal distribution. With no variance there is no test, unless nothing differs."""
+def p_value(difference: float, variance: float, freedom: float = math.inf) -> float:
+    """Two-sided. With no variance there is no test, unless nothing differs."""
     if not variance > 0:
         return 1.0 if difference == 0 else math.nan
-    return math.erfc(abs(difference) / math.sqrt(2 * variance))
+    return float(2 * scipy.special.stdtr(freedom, -abs(difference) / math.sqrt(variance)))
 
 
 def wilson(share: float, count: float) -> Interval:

@@ -13,9 +13,16 @@ from quscli.stats.delong import Area, Design
 from quscli.stats.intervals import UNKNOWN, Interval, auc_interval, p_value, ratio_interval, wald, wilson
 from quscli.stats.roc import average_precision
 
-# Folds share training patients, so their errors are correlated, and vary this much more than independent ones.
-OVERLAP = 1.4
 Figures = dict[str, Any]
+
+
+def overlap_factor(repeats: int) -> float:
+    """How much more a cross-validated figure varies than one from an independent group of the same size.
+
+    Folds share their training patients, and one deal of the folds adds noise that repeats average away.
+    The numbers come from simulated cohorts; `python -m benchmarks intervals` checks them on others.
+    """
+    return 1.15 + 0.75 / repeats
 
 
 @dataclass(frozen=True)
@@ -54,8 +61,12 @@ class Scored:
         return Area.of(self.positive, self.score, Design(self.patient, self.repeat, self.fold), self.by_size)
 
     @cached_property
+    def repeats(self) -> int:
+        return len(np.unique(self.repeat))
+
+    @cached_property
     def inflation(self) -> float:
-        return OVERLAP if len(np.unique(self.fold)) > 1 else 1
+        return overlap_factor(self.repeats) if len(np.unique(self.fold)) > 1 else 1
 
     def patients(self, which: np.ndarray | slice = slice(None)) -> int:
         return int(np.count_nonzero(np.bincount(self.patient[which])))
@@ -65,7 +76,7 @@ class Scored:
         if not among.any():
             return math.nan, 0
         patients = len(np.unique(self.repeat[among] * (self.patient.max() + 1) + self.patient[among]))
-        return float(hits[among].mean()), patients / len(np.unique(self.repeat)) / self.inflation
+        return float(hits[among].mean()), patients / self.repeats / self.inflation
 
 
 def summarise(scored: Scored) -> Figures:
@@ -108,13 +119,14 @@ def compare(one: Scored, other: Scored) -> Figures:
     """A paired test of the AUCs, on the patients that both have scored."""
     one, other = (scored.rows(one.known & other.known) for scored in (one, other))
     difference = one.area - other.area
-    variance = difference.variance * one.inflation
+    variance, sizes = difference.variance * one.inflation, (one.patients(one.positive), one.patients(~one.positive))
+    freedom = math.inf if one.inflation == 1 else max(1, min(sizes) - 1)
     return {
         "n": one.patients(),
         "auc": one.area.value,
         "auc_against": other.area.value,
-        **_with_interval("difference", difference.value, wald(difference.value, variance, (-1, 1))),
-        "p": p_value(difference.value, variance),
+        **_with_interval("difference", difference.value, wald(difference.value, variance, (-1, 1), freedom)),
+        "p": p_value(difference.value, variance, freedom),
         "test": "DeLong" if one.inflation == 1 else "DeLong, corrected for overlapping folds",
     }
 

@@ -101,7 +101,7 @@ def _figures(sheet: Sheet, predictions: pd.DataFrame, about: dict[str, str]) -> 
 
 def _confusion(scored: Scored, classes: tuple[str, ...]) -> pd.DataFrame:
     size, scored = len(classes), scored.rows(scored.known)
-    counts = np.bincount(scored.label * size + scored.called, minlength=size**2) / max(1, len(np.unique(scored.repeat)))
+    counts = np.bincount(scored.label * size + scored.called, minlength=size**2) / max(1, scored.repeats)
     return pd.DataFrame({"label": np.repeat(classes, size), "called": np.tile(classes, size), "count": counts})
 
 
@@ -113,7 +113,7 @@ def _calibration(scored: Scored) -> pd.DataFrame:
             "bin": bins + 1,
             "probability": np.bincount(place, scored.probability) / counts,
             "observed": np.bincount(place, scored.positive) / counts,
-            "count": counts / len(np.unique(scored.repeat)),
+            "count": counts / scored.repeats,
         }
     )
 
