@@ -42,7 +42,8 @@ class _Train(Settings):
 
 def _with_subsections(name: str, base: type[Settings], kinds: dict[str, type[Settings]]) -> Any:
     fields: Any = {key: (kind, Field(kind(), description=kind.__doc__)) for key, kind in kinds.items()}
-    return create_model(name, __base__=base, **fields)
+    # A made-up class has no source, and the search for it is slow.
+    return create_model(name, __base__=base, __cls_kwargs__={"use_attribute_docstrings": False}, **fields)
 
 
 if TYPE_CHECKING:
