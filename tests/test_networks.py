@@ -197,7 +197,8 @@ def test_a_checkpoint_of_other_labels_is_never_taken_up(tmp_path):
 def test_a_long_job_announces_its_time(monkeypatch, caplog):
     monkeypatch.setattr(networks, "LONG_JOB_SECONDS", 0)
     with caplog.at_level(logging.WARNING):
-        Cnn(CnnSettings(epochs=1, trials=2), 0).fit(*textures())
+        for seed in (0, 1):
+            Cnn(CnnSettings(epochs=1, trials=2), seed).fit(*textures())
     assert caplog.text.count("cnn: training takes up to about 1 min") == 1
 
 

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
@@ -22,6 +21,7 @@ log = logging.getLogger(__name__)
 
 Images = Sequence[np.ndarray]
 LONG_JOB_SECONDS = 30
+_estimated: set[tuple] = set()
 
 
 class Networks:
@@ -46,14 +46,14 @@ class Networks:
         folds = inner_folds(labels, patients, max(2, min(settings.inner_folds, smallest)), self.seed)
         self.stopping_ = folds[: settings.networks]
         candidates = settings.candidates(self.seed)
-        forecast = partial(_announce, type(self).__name__.lower(), len(candidates) * len(self.stopping_))
-
-        def trained(candidate: Training, fold: int) -> "Fitted":
-            first = candidate is settings and not fold
-            seed = derive_seed(self.seed, fold)
-            return _fitted().train(candidate, images, labels, folds[fold], seed, start, forecast if first else None)
-
-        tried = ([trained(candidate, fold) for fold in range(len(self.stopping_))] for candidate in candidates)
+        self._announce(candidates, images, (~self.stopping_).sum(axis=0) @ list(map(len, images)))
+        tried = (
+            [
+                _fitted().train(candidate, images, labels, stopping, derive_seed(self.seed, fold), start)
+                for fold, stopping in enumerate(self.stopping_)
+            ]
+            for candidate in candidates
+        )
         self.networks_ = min(tried, key=lambda networks: sum(network.loss for network in networks))
         if not all(np.isfinite(network.loss) for network in self.networks_):
             raise InputError("Training diverged. Lower the model's learning_rate under `train`.")
@@ -61,6 +61,17 @@ class Networks:
         for network, stopping in zip(self.networks_, self.stopping_, strict=True):
             self.unseen_scores_[stopping] = [network.probabilities(images[row]) for row in np.flatnonzero(stopping)]
         return self
+
+    def _announce(self, candidates: list[Training], images: Images, learned: int) -> None:
+        """Once in each process, since the tasks and folds of a study cost much the same."""
+        if (key := (self.settings, images[0].shape[1:])) not in _estimated:
+            _estimated.add(key)
+            seconds = learned * sum(_fitted().seconds_per_image(candidate, key[1]) for candidate in candidates)
+            if seconds >= LONG_JOB_SECONDS:
+                time = f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{np.ceil(seconds / 60):.0f} min"
+                log.warning(
+                    "%s: training takes up to about %s for each task and fold.", type(self).__name__.lower(), time
+                )
 
     def decision_function(self, images: Images) -> np.ndarray:
         """(row, class): probabilities, averaged over each row's images and over the networks."""
@@ -127,13 +138,3 @@ def _fitted() -> type["Fitted"]:
     from quscli.nets.fitted import Fitted
 
     return Fitted
-
-
-def _announce(model: str, networks: int, seconds_each: float) -> None:
-    if (seconds := networks * seconds_each) >= LONG_JOB_SECONDS:
-        _warn_once(f"{model}: training takes up to about {np.ceil(seconds / 60):.0f} min for each task and fold.")
-
-
-@cache
-def _warn_once(message: str) -> None:
-    log.warning(message)

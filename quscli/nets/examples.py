@@ -34,6 +34,7 @@ class Examples:
 
     def moments(self) -> tuple[Tensor, Tensor]:
         """Each channel's mean and SD, as (channel, 1, 1)."""
+
         def average(of: Callable[[Tensor], Tensor]) -> Tensor:
             return torch.cat([of(part.float()).mean((2, 3), True) for part in self.images.split(16)]).mean(0)
 

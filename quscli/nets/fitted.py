@@ -1,6 +1,7 @@
 """A trained network, seen from outside this package: arrays in, arrays out."""
 
 import json
+import timeit
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Self
@@ -20,7 +21,7 @@ from quscli.nets.examples import Examples, Images
 from quscli.nets.layers import Network, for_prediction
 from quscli.nets.resnet import layout_of, resnet, split_off_head
 from quscli.nets.settings import CnnSettings, DgaSettings, ResNetSettings, Training
-from quscli.nets.trainer import Forecast, Prepare, Trainer, device_of
+from quscli.nets.trainer import Prepare, Trainer, device_of
 from quscli.nets.views import prepared, scored_views
 
 KINDS: dict[str, tuple[type[Training], Any]] = {
@@ -29,6 +30,7 @@ KINDS: dict[str, tuple[type[Training], Any]] = {
     "resnet": (ResNetSettings, resnet),
 }
 PIXELS_IN_BATCH = 1 << 17  # So few that a layer's output stays in the processor's cache.
+TRIAL_IMAGES = 16
 
 
 class Fitted:
@@ -45,13 +47,10 @@ class Fitted:
         stopping: np.ndarray,
         seed: int,
         start: dict[str, np.ndarray] | None = None,
-        forecast: Forecast | None = None,
     ) -> Self:
         """Learns from all rows but those marked `stopping`, which say when to stop. `start` is an earlier `state`."""
         learning, held = (Examples.of(images, labels, rows) for rows in (~stopping, stopping))
-        with torch.random.fork_rng([]):
-            torch.manual_seed(derive_seed(seed, "weights"))
-            network = KINDS[_kind(settings)][1](settings, images[0].shape[1], int(labels.max()) + 1)
+        network = _untrained(settings, images[0].shape[1], int(labels.max()) + 1, seed)
         if start:
             _take_over(network, start, settings.start_from)
         network.mean, network.sd = learning.moments()
@@ -59,12 +58,25 @@ class Fitted:
         checkpoint = folder and folder / f"{_digest(settings, seed, network, learning, held)}.safetensors"
         learner: nn.Module = network
         prepare: Prepare = partial(prepared, settings)
-        if isinstance(settings, ResNetSettings) and settings.tune == "head":
+        if _is_frozen(settings):
             learner, learning, held = _head_alone(settings, network, learning, held)
             prepare = lambda features, _: features  # noqa: E731
-        return cls(
-            settings, network, Trainer(learner, settings, prepare, seed, forecast).fit(learning, held, checkpoint)
-        )
+        return cls(settings, network, Trainer(learner, settings, prepare, seed).fit(learning, held, checkpoint))
+
+    @staticmethod
+    def seconds_per_image(settings: Training, shape: tuple[int, ...]) -> float:
+        """What an image of this shape costs over a whole training, from a trial of a few steps."""
+        device, learns = device_of(settings), not _is_frozen(settings)
+        network = _untrained(settings, shape[0], 2, 0).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        images = torch.ones(min(settings.batch, TRIAL_IMAGES), *shape, device=device)
+
+        def step() -> None:
+            total = network.requires_grad_(learns)(prepared(settings, images, None)).sum()
+            if learns:
+                total.backward()
+            network.mean.cpu()  # Waits for a GPU to finish.
+
+        return min(timeit.repeat(step, number=1, repeat=3)) / len(images) * (settings.epochs if learns else 2)
 
     @property
     def loss(self) -> float:
@@ -110,6 +122,16 @@ def _kind(settings: Training) -> str:
     return next(name for name, (kind, _) in KINDS.items() if isinstance(settings, kind))
 
 
+def _is_frozen(settings: Training) -> bool:
+    return isinstance(settings, ResNetSettings) and settings.tune == "head"
+
+
+def _untrained(settings: Training, channels: int, classes: int, seed: int) -> Network:
+    with torch.random.fork_rng([]):
+        torch.manual_seed(derive_seed(seed, "weights"))
+        return KINDS[_kind(settings)][1](settings, channels, classes)
+
+
 def _take_over(network: Network, start: dict[str, np.ndarray], file: Path | None) -> None:
     """Everything but the last layer, whose classes may differ."""
     body = {name.removeprefix("body."): torch.tensor(start[name]) for name in start if name.startswith("body.")}
@@ -123,7 +145,7 @@ def _take_over(network: Network, start: dict[str, np.ndarray], file: Path | None
 
 
 def _head_alone(
-    settings: ResNetSettings, network: Network, learning: Examples, held: Examples
+    settings: Training, network: Network, learning: Examples, held: Examples
 ) -> tuple[nn.Module, Examples, Examples]:
     """Layers that do not learn need to see each image only once."""
     device = device_of(settings)

@@ -17,12 +17,9 @@ from quscli.nets.examples import Examples
 from quscli.nets.settings import Training
 
 CHECKPOINT_SECONDS = 20
-TIMED_STEPS = 3
 
 Prepare = Callable[[Tensor, torch.Generator | None], Tensor]
 """Turns stored images into a network's input, and augments them when it is given a generator."""
-Forecast = Callable[[float], None]
-"""Is told, after the first few steps, how many seconds the remaining epochs will take."""
 
 
 def device_of(settings: Training) -> str:
@@ -30,10 +27,8 @@ def device_of(settings: Training) -> str:
 
 
 class Trainer:
-    def __init__(
-        self, network: nn.Module, settings: Training, prepare: Prepare, seed: int, forecast: Forecast | None = None
-    ) -> None:
-        self.settings, self.prepare, self.seed, self.forecast = settings, prepare, seed, forecast
+    def __init__(self, network: nn.Module, settings: Training, prepare: Prepare, seed: int) -> None:
+        self.settings, self.prepare, self.seed = settings, prepare, seed
         self.device = device_of(settings)
         self.network = network.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         free = [weights for weights in network.parameters() if weights.requires_grad]
@@ -86,21 +81,14 @@ class Trainer:
         self.optimiser.param_groups[0]["lr"] = rate
         self.network.train()
         order = torch.randperm(len(examples.labels), generator=random)
-        batches, fastest = order.tensor_split(math.ceil(len(order) / settings.batch)), math.inf
+        batches = order.tensor_split(math.ceil(len(order) / settings.batch))
         total = torch.zeros((), device=self.device)
-        for step, batch in enumerate(batches, 1):
-            start = time.monotonic()
+        for batch in batches:
             self.optimiser.zero_grad()
             loss = self._weighted_losses(examples, batch, random).mean()
             loss.backward()
             self.optimiser.step()
             total += loss.detach()
-            if self.forecast:
-                total.item()  # Waits for a GPU to finish the step.
-                fastest = min(fastest, time.monotonic() - start)
-                if step == min(TIMED_STEPS, len(batches)):
-                    self.forecast(fastest * len(batches) * (settings.epochs - epoch))
-                    self.forecast = None
         return total.item() / len(batches)
 
     @torch.no_grad()

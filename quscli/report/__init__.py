@@ -17,7 +17,10 @@ CHARTS = {
     "components": "components.COMPONENTS",
     "course": "course.COURSE",
     "burr_fit": "burr_fit.BURR_FIT",
+    "network_images": "networks.IMAGES",
+    "training": "networks.TRAINING",
+    "patch_sizes": "networks.PATCH_SIZES",
 }
 
-SHOWS_SCANS: dict[str, str] = {"burr_fit": "burr"}
+SHOWS_SCANS: dict[str, str] = {"burr_fit": "burr", "network_images": "images"}
 """The charts that read `Results.scans`, each with the estimator (or `images`) that a study needs for it."""

@@ -42,7 +42,7 @@ def design(patients: int | None, size: str, random: np.random.Generator) -> Desi
         # Lighter than the preset, to finish in minutes on a laptop.
         "features": {"images": {"side_px": 32}},
         "select": {"targets": ["fibrosis>=2", "fibrosis>=3", "fibrosis>=4", "stage=0/1/2/3/4"]},
-        "train": {"cnn": {"trials": 2, "inner_folds": 5}, "cnn_svm": {"trials": 8}, "cnn_forest": {"trials": 8}},
+        "train": {"cnn": {"trials": 1, "inner_folds": 5}, "cnn_svm": {"trials": 8}, "cnn_forest": {"trials": 8}},
         "evaluate": {"folds": 5, "baselines": ["nonlinearity_q2_median"]},
     }
     files = list(recordings)
