@@ -78,8 +78,7 @@ class Head:
     def fit(self, images: Images, labels: np.ndarray, patients: np.ndarray, base: Networks) -> Self:
         self.base_, self.heads_, labels = base, [], labels.astype(int)
         self.unseen_scores_ = np.full((len(labels), labels.max() + 1), np.nan)
-        for network, stopping in zip(base.networks_, base.stopping_, strict=True):
-            features = [network.features(own) for own in images]
+        for features, stopping in zip(base.training_features, base.stopping_, strict=True):
             row = np.repeat(np.arange(len(features)), list(map(len, features)))
             table = np.concatenate(features, dtype=np.float64)
             centre, scale = standard_scaling(table[~stopping[row]])

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Self
 
@@ -36,7 +37,7 @@ class Networks:
 
     def fit(self, images: Images, labels: np.ndarray, patients: np.ndarray) -> Self:
         settings, images, labels = self.settings, list(images), labels.astype(int)
-        start = None
+        self._images, start = images, None
         if settings.start_from:
             state = read_weights(settings.start_from)
             start, self._inherited = part(state, 0), state["seen"]
@@ -72,6 +73,11 @@ class Networks:
                 log.warning(
                     "%s: training takes up to about %s for each task and fold.", type(self).__name__.lower(), time
                 )
+
+    @cached_property
+    def training_features(self) -> list[list[np.ndarray]]:
+        """For each network and training row, its images' features. All heads share them."""
+        return [[network.features(own) for own in self._images] for network in self.networks_]
 
     def decision_function(self, images: Images) -> np.ndarray:
         """(row, class): probabilities, averaged over each row's images and over the networks."""
