@@ -10,14 +10,25 @@ from quscli.core.settings import Settings
 from quscli.models.trees import Columns, Trees, count_votes, grow
 from quscli.stats.roc import auc
 
+SHUFFLES = 100
+
 
 class ForestSettings(Settings):
     """A random forest."""
+
+    references = ("Breiman L. Random forests. Mach Learn 2001;45:5-32.",)
 
     trees: Annotated[int, Field(ge=10, le=100_000)] = 1000
     """The number of trees."""
     leaf_caps: Annotated[tuple[Annotated[int, Field(ge=2)], ...], Field(min_length=1)] = tuple(range(2, 21, 2))
     """The limits on a tree's leaves to choose from."""
+
+    def describe(self) -> str:
+        caps = " to ".join(dict.fromkeys(map(str, (min(self.leaf_caps), max(self.leaf_caps)))))
+        return (
+            f"Random forests of {self.trees:,} trees were grown breadth-first on bootstraps of patients, with Gini "
+            f"splits. The limit on leaves ({caps}) and the candidate features were chosen by out-of-bag AUC."
+        )
 
 
 class Bootstraps(NamedTuple):
@@ -60,6 +71,23 @@ class Forest:
         voters = np.ones((len(self.trees_.left), len(table)), bool)
         table = np.ascontiguousarray(table, np.float64)
         return count_votes(self.trees_, table, np.array([self.leaves_]), voters)[0] / len(voters)
+
+    def importance(self, table: np.ndarray, positive: np.ndarray, patients: np.ndarray) -> np.ndarray:
+        """For the training rows: how far the trees' out-of-bag accuracy falls when each feature is shuffled."""
+        out_of_bag = Bootstraps.draw(patients, self.settings.trees, self.seed).bags == 0
+        random, caps = np.random.default_rng(self.seed), np.array([self.leaves_])
+
+        def accuracy(shuffled: int | None) -> float:
+            right = 0
+            for batch in np.array_split(np.arange(len(out_of_bag)), SHUFFLES):
+                rows, voters = np.array(table, np.float64, order="C"), out_of_bag[batch]
+                if shuffled is not None:
+                    random.shuffle(rows[:, shuffled])
+                votes = count_votes(Trees(*(part[batch] for part in self.trees_)), rows, caps, voters)[0]
+                right += np.where(positive, votes, voters.sum(axis=0) - votes).sum()
+            return right / out_of_bag.sum()
+
+        return accuracy(None) - np.array([accuracy(feature) for feature in range(table.shape[1])])
 
     def state(self) -> dict[str, np.ndarray]:
         return {**self.trees_._asdict(), "leaves": np.array(self.leaves_)}

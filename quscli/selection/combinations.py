@@ -36,6 +36,13 @@ class Combinations(Settings):
     race: bool = True
     """Inside validation folds, drop hopeless combinations early."""
 
+    def describe(self) -> str:
+        return (
+            f"Every combination of up to {self.max_features} features was ranked by the out-of-bag geometric mean of "
+            f"sensitivity and specificity of a forest of {self.trees:,} trees, and the best {self.keep}, with ties, "
+            f"went on.{' Inside validation folds, the weakest were dropped after fewer trees.' * self.race}"
+        )
+
 
 def check_size(rows: int, features: int, settings: Combinations) -> None:
     count = sum(math.comb(features, size) for size in range(1, settings.max_features + 1))

@@ -72,7 +72,7 @@ def _sources(run: Run, task: Task, subsets: dict[str, np.ndarray]) -> dict:
         "single": {
             "patients": task.development.data.patients[visits[1]],
             "columns": {name: measured[name].to_numpy(float) for name in measured} | baselines,
-            "baselines": run.study.evaluate.baselines,
+            "baselines": rivals.baseline_names(run),
         },
     }
 

@@ -1,10 +1,14 @@
 """The baselines, readers and comparators that `evaluate` names."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
+from quscli.config.load import read_preset
 from quscli.core.errors import InputError, suggest
 from quscli.core.problems import gathering
+from quscli.maps import ESTIMATORS
 from quscli.stages import features, tasks
 from quscli.stages.clinical import clinical_values
 from quscli.stages.rows import Rows
@@ -16,7 +20,7 @@ from quscli.validation.targets import Target
 
 def rivals(run: Run, target: Target, rows: Rows) -> Rivals:
     settings, measured = run.study.evaluate, features.update(run)
-    names = (*settings.baselines, *rows.data.features * ("each_feature" in settings.comparators))
+    names = (*baseline_names(run), *rows.data.features * ("each_feature" in settings.comparators))
     baselines = {name: measured[name] if name in rows.data.features else _column(run, name) for name in names}
     return Rivals(
         {
@@ -30,8 +34,7 @@ def rivals(run: Run, target: Target, rows: Rows) -> Rivals:
 
 
 def check(run: Run) -> None:
-    """A baseline that is no column of the patient table may yet be a feature of the scans."""
-    targets, table = tasks.targets(run), run.cohort.table("select.targets")
+    targets = tasks.targets(run)
     known = sorted({name for target in targets for name in (target.column, *target.splits)})
     with gathering() as problems:
         for subject in _subjects(run).keys() - known:
@@ -39,10 +42,32 @@ def check(run: Run) -> None:
         for target in targets:
             with problems.noting():
                 _readers(run, target)
-        for name in run.study.evaluate.baselines:
-            if name in table or not run.cohort.scans:
+        for name in _asked_for(run):
+            if not _may_be_measured(run, name):
                 with problems.noting():
                     _column(run, name)
+
+
+def baseline_names(run: Run) -> tuple[str, ...]:
+    """A preset's own baselines count only where the study measures them."""
+    asked, measured = _asked_for(run), features.update(run)
+    return tuple(name for name in run.study.evaluate.baselines if name in asked or name in measured)
+
+
+def _asked_for(run: Run) -> list[str]:
+    of_preset = _preset_baselines(run.study.preset)
+    return [name for name in run.study.evaluate.baselines if name not in of_preset]
+
+
+@cache
+def _preset_baselines(preset: str) -> list[str]:
+    return read_preset(preset).get("evaluate", {}).get("baselines", [])
+
+
+def _may_be_measured(run: Run, name: str) -> bool:
+    """The features' full names are known only once the scans are processed."""
+    outputs = [output for estimator in run.study.estimators for output in ESTIMATORS[estimator].outputs]
+    return bool(run.cohort.scans) and name.startswith((*outputs, *["brightness"] * bool(run.study.features.images)))
 
 
 def _column(run: Run, name: str) -> pd.Series:

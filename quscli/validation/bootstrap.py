@@ -26,6 +26,11 @@ MOST_DRAWS = 5e7  # At one proportion, which bounds memory.
 class Bootstrap(Settings):
     """The published protocol of `hk-forest`: the 0.632+ bootstrap."""
 
+    references = (
+        "Efron B, Tibshirani R. Improvements on cross-validation: the .632+ bootstrap method. "
+        "J Am Stat Assoc 1997;92:548-560.",
+    )
+
     proportions: Annotated[int, Field(ge=3, le=201)] = 41
     """Class proportions from 0 to 1, each of which gives one point of the ROC curve."""
     bootstraps: Annotated[int, Field(ge=50, le=20_000)] = 1000
@@ -34,6 +39,15 @@ class Bootstrap(Settings):
     """Trees for each bootstrap. With one, a patient is called by the vote of the trees that left them out."""
     jackknife: bool = True
     """Give the AUC an interval, by repeating it without each patient in turn."""
+
+    def describe(self) -> str:
+        return (
+            f"Under the published protocol, the ROC curve came from the 0.632+ estimate at {self.proportions} class "
+            f"proportions, with {self.bootstraps:,} bootstraps each. Features and leaves were chosen by its area on "
+            "the same patients, which is optimistic."
+            + " Its interval came from the jackknife standard error."
+            * self.jackknife
+        )
 
     @property
     def shares(self) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from quscli.core.dataset import Dataset
+from quscli.models.forest import Forest, ForestSettings
 from quscli.models.inner import standard_scaling
 from quscli.models.smo import GAUSSIAN, Gram, solve
 from quscli.models.svm import GREATEST_COST
@@ -37,6 +38,10 @@ def published_roc(
         variance = jackknife_variance(jackknife_curves(_forests(data, chosen, (cap,)), settings, seed).areas)
         low, high = wald(found["summary"].auc[0], variance)
         found["summary"] = found["summary"].assign(auc_low=low, auc_high=high, auc_se=math.sqrt(variance))
+    own = data.columns(chosen)
+    forest = Forest(ForestSettings(leaf_caps=(cap,)), seed).fit(own.values, own.positive, own.patients)
+    drops = forest.importance(own.values, own.positive, own.patients)
+    found["importance"] = pd.DataFrame({"model": "forest", "feature": chosen, "accuracy_drop": drops})
     return joined([found, *_rivals(data, chosen, caps, settings, rivals, seed)])
 
 
