@@ -38,7 +38,7 @@ def main():
         show(f"{', '.join(models)}: seconds", ours)
         show("  times scikit-learn (one repeat, times 30)", REPEATS * slow / ours, "goal: at least 5")
         for name in models:
-            show(f"  AUC of {name}", areas[name], f"scikit-learn: {plain[name]:.3f}")
+            show(f"  AUC of {name}", areas[name], f"scikit-learn, one repeat: {plain[name]:.3f}")
 
 
 def _ours(table, label, models):
