@@ -75,7 +75,12 @@ def save_arrays(path: Path, kind: str, arrays: Mapping[str, np.ndarray], **descr
         file.attrs.update(format=f"quscli {kind}", version=FORMAT_VERSION)
         file.attrs["description"] = json.dumps(description, default=_plain)
         for name, array in arrays.items():
-            file.create_dataset(name, data=array)
+            if np.ndim(array) < 3 or array.nbytes < 1 << 22 or array.flags.c_contiguous:
+                file.create_dataset(name, data=array)
+            else:  # A view of a scanner's file, with headers between its frames or lines, is never copied whole.
+                dataset = file.create_dataset(name, array.shape, array.dtype)
+                for index, frame in enumerate(array):
+                    dataset[index] = frame
 
 
 def load_arrays(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
