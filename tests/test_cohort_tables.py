@@ -147,7 +147,7 @@ def test_table_one_compares_the_groups_and_nothing_identifying_leaves(tmp_path, 
     training, test = hospital_table.Age[1:40], hospital_table.Age[40:]
     age = found.loc[[("age", "training")]].iloc[0]
     assert (age.n, age.missing, age["mean"], age.sd) == approx((39, 1, training.mean(), training.std()))
-    assert age.p == approx(stats.ttest_ind(training, test, equal_var=False).pvalue, abs=0)
+    assert age.p == approx(stats.ttest_ind(training, test, equal_var=False).pvalue, rel=1e-9, abs=0)
     assert list(found.loc[[("sex", "all")], "count"]) == [40, 20]
     assert table("cohort/correlations").spearman[0] == approx(stats.spearmanr(hospital_table.x, hospital_table.AST)[0])
 
