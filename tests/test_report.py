@@ -19,7 +19,10 @@ from pytest import approx
 from support import quscli, region_of, simulated_scan, write_study
 
 from quscli.artifacts.tables import load_table, save_table
+from quscli.core.acquisition import Acquisition
+from quscli.core.scan import Region
 from quscli.maps.estimator import Maps
+from quscli.readers.recording import AXES, Recording, to_scan
 from quscli.report import curves, gallery, pictures, words
 from quscli.report.results import Results
 from quscli.simulate.rf import Tissue
@@ -173,11 +176,21 @@ def test_a_map_is_drawn_at_its_depth_in_its_colour():
     assert low.max() + 1 == high.min() and len(high) / len(low) == approx(2, rel=0.05)
 
 
+def test_text_in_a_scanners_picture_cannot_be_read():
+    grey = np.tile(np.arange(400) // 4 % 2 * np.uint8(255), (1, 400, 1)).astype(np.uint8)  # Strokes of large type.
+    scan = to_scan(Recording(grey), Acquisition(signal="bmode", axes=AXES))
+    region = Region(scan, np.ones((1, 100, 100)), np.array([[150, 200]]), np.ones((100, 100), bool))
+    picture = np.asarray(pictures.scan_picture(region, {}, {}, {}), float)[pictures.HEADER :, pictures.LEFT + 100, 0]
+    assert picture[10:60].std() < 2 and picture[110:135].std() > 100
+
+
 def test_the_curves_enclose_the_areas_that_they_are_labelled_with():
     random = np.random.default_rng(0)
     positive, folds = random.random(300) < 0.3, np.arange(300) % 3
     score = random.normal(positive).round(1)
-    scored = pd.DataFrame({"positive": positive, "score": score, "probability": score, "repeat": 1, "fold": folds})
+    scored = pd.DataFrame(
+        {"positive": positive, "score": score, "probability": score, "repeat": 1, "fold": folds}
+    ).assign(model="forest")
     false, found = curves._mean_roc(scored)
     areas = [auc(positive[folds == fold], score[folds == fold]) for fold in range(3)]
     assert np.trapezoid(found, false) == approx(np.mean(areas), abs=0.005)

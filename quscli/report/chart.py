@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
+from textwrap import fill
 from typing import Any, Literal
 
 from matplotlib import colormaps
@@ -19,7 +20,7 @@ WIDTH = 10.0
 """Inches. A figure this wide fills the page; a narrower one keeps the same size of type."""
 INK, MUTED, FAINT = "#1c2430", "#667085", "#d5dae1"
 # Okabe and Ito's, which colour-blind readers can tell apart.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f6a93", "#8c6d31")
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f6a93", "#8c6d31", "#333333", "#9bb534")
 STYLE: dict[Any, Any] = {
     "axes.edgecolor": MUTED,
     "axes.labelcolor": INK,
@@ -66,17 +67,20 @@ def panels(
     left: float = 0.55,
     below: float = 0.5,
     legend: float = 0.0,
+    widest: float = 2.9,
 ) -> tuple[Figure, list[Axes]]:
     """A titled panel for each of `titles`, in rows of at most `columns`; `aspect` is height over width.
 
     Each panel has `left` and `below` inches for its labels, and the figure `legend` inches at its foot.
+    No panel grows past `widest` inches.
     Fixed margins draw several times faster than a layout engine.
     """
     rows = math.ceil(len(titles) / columns)
     columns = math.ceil(len(titles) / rows)
-    cell_width = min(WIDTH / columns, 2.9 + left)
+    cell_width = min(WIDTH / columns, widest + left)
     width = cell_width - left - 0.12
-    height, above = width * aspect, 0.3
+    titles = ["\n".join(fill(line, int(cell_width / 0.09)) for line in title.splitlines()) for title in titles]
+    height, above = width * aspect, 0.3 + 0.15 * max(title.count("\n") for title in titles)
     cell_height = above + height + below
     figure = Figure(figsize=(columns * cell_width, rows * cell_height + legend))
     across, down = figure.get_size_inches()

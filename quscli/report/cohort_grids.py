@@ -54,6 +54,7 @@ def features(results: Results) -> Iterator[Grid]:
         rows,
         "cohort/repeatability.csv",
         folded=len(rows) > MOST_UNFOLDED,
+        texts=(0,),
     )
 
 
@@ -131,6 +132,7 @@ def _associations(results: Results) -> Grid:
         rows,
         "cohort/regressions.csv" if fits else "cohort/group_tests.csv",
         folded=len(rows) > MOST_UNFOLDED,
+        texts=(0,),
     )
 
 

@@ -13,9 +13,9 @@ from quscli.report.results import Results
 from quscli.stats.roc import roc_curve
 
 GRID = np.linspace(0, 1, 101)
-SUFFIXES = {"nested": "", "holdout": ", test group", "leave_site_out": ", sites left out"}
-MOST_NUMBERS = 6  # In a panel's corner.
+SUFFIXES = {"nested": "cross-validation", "holdout": "test group", "leave_site_out": "sites left out"}
 LEAST_JOINED = 0.04  # A calibration bin with a smaller share of the patients is too noisy to lead the eye.
+BACKING = {"facecolor": "white", "linewidth": 0, "alpha": 0.8, "pad": 0.6}
 Curve = Callable[[pd.DataFrame], tuple[np.ndarray, np.ndarray]]
 
 
@@ -65,7 +65,10 @@ def _curves(
     ]
     if not drawn:
         return None
-    figure, every = panels([words.task(task) + suffixes[protocol] for task, protocol, _ in drawn], left=0.5, below=0.45)
+    tasks, several = len({task for task, _, _ in drawn}), len({protocol for _, protocol, _ in drawn}) > 1
+    titles = [words.task(task) + f"\n{suffixes[protocol]}" * several for task, protocol, _ in drawn]
+    columns = tasks if several and tasks <= 5 < len(drawn) else 5  # Then a row for each protocol.
+    figure, every = panels(titles, columns, left=0.5, below=0.45, widest=2.6 if len(drawn) <= 4 else 2)
     handles = {}
     for axes, (task, protocol, own) in zip(every, drawn, strict=True):
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel=labels[0], ylabel=labels[1])
@@ -74,18 +77,20 @@ def _curves(
         reference(axes, own)
         models = list(own.groupby("model", sort=False))
         for place, (name, scored) in enumerate(models):
-            style = {"linestyle": (0, (3, 1.5)), "linewidth": 1} if ":" in name else {"zorder": 3}
-            (line,) = axes.plot(*curve(scored), color=colours[name], **style)
+            style: dict = {"linestyle": (0, (3, 1.5)), "linewidth": 1} if ":" in name else {"zorder": 3}
+            x, y = curve(scored)
+            if len(x) == 1 and ":" in name:
+                style = {"linestyle": "", "marker": "D", "markersize": 4, "zorder": 4}
+            (line,) = axes.plot(x, y, color=colours[name], **style)
             if "count" in scored:
                 sizes = 4 + 70 * scored["count"] / scored["count"].sum()
                 axes.scatter(scored.probability, scored.observed, sizes, colours[name], linewidths=0, zorder=4)
                 line.set(linewidth=0.8)
             handles[words.model(name)] = line
-            if len(models) <= MOST_NUMBERS:
+            if len(models) * (spacing := 0.135 * figure.dpi / axes.bbox.height) < 0.66:
                 value = words.number(scores.get((task, protocol, name), np.nan))
-                corner = (0.99, 0.02 + 0.085 * (len(models) - 1 - place))
-                backing = {"facecolor": "white", "linewidth": 0, "alpha": 0.8, "pad": 0.6}
-                axes.text(*corner, value, color=colours[name], ha="right", va="bottom", bbox=backing, zorder=5)
+                corner = (2 * spacing if score == "pr_auc" else 0.99, (len(models) - 0.8 - place) * spacing)
+                axes.text(*corner, value, color=colours[name], ha="right", va="bottom", bbox=BACKING, zorder=5)
     foot_legend(figure, handles)
     return figure
 
@@ -107,7 +112,15 @@ def _parts(scored: pd.DataFrame, keys: list[str], score: str) -> Iterator[tuple[
             yield sensitivity, 1 - specificity, prevalence
 
 
+def _is_call(scored: pd.DataFrame) -> bool:
+    """A reader's yes or no is one point, not a curve."""
+    return ":" in scored.model.iloc[0] and scored.score.abs().nunique() <= 2
+
+
 def _mean_roc(scored: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    if _is_call(scored):
+        called, positive = scored.predicted.astype(bool), scored.positive.astype(bool)
+        return np.array([called[~positive].mean()]), np.array([called[positive].mean()])
     folds = list(_parts(scored, ["repeat", "fold"], "score"))
     if len(folds) <= 1:
         return (folds[0][1], folds[0][0]) if folds else (GRID[:0], GRID[:0])
@@ -116,6 +129,9 @@ def _mean_roc(scored: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 
 def _mean_precision(scored: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """At the first cut-off that reaches each recall, with folds pooled as for `pr_auc`, which is then the area."""
+    if _is_call(scored):
+        called, positive = scored.predicted.astype(bool), scored.positive.astype(bool)
+        return np.array([called[positive].mean()]), np.array([positive[called].mean()])
     curves, pooled = [], scored.fold.nunique() > 1 and scored.probability.notna().all()
     for found, false, prevalence in _parts(scored, ["repeat"], "probability" if pooled else "score"):
         reached = found.searchsorted(GRID[1:] - 1e-9)
@@ -131,7 +147,7 @@ def _bins(own: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
 ROC = Chart(
     "ROC curves",
     "Held-out patients, averaged over folds, with the AUC in each corner. A useful model bows further towards the "
-    "top left than its baselines (dashed). The grey diagonal is chance.",
+    "top left than its baselines (dashed, or a diamond for a yes-or-no call). The grey diagonal is chance.",
     _roc,
     "performance",
 )

@@ -58,7 +58,7 @@ def _panel(axes: Axes, values: np.ndarray, labels: pd.DataFrame, slant: bool, be
     axes.add_collection(PolyCollection(boxes, facecolors=faces, linewidths=0, alpha=0.65))
     axes.add_collection(LineCollection(lines, colors=INK, linewidths=[1.3, 0.5], zorder=3))
     x, y = np.hstack(points or [np.empty((2, 0))])
-    axes.scatter(x, y, 3, INK, linewidths=0, alpha=0.45, zorder=2)
+    axes.scatter(x, y, 3, INK, linewidths=0, alpha=np.clip(50 / len(values), 0.1, 0.5), zorder=2)
     axes.set(xlim=(-0.7, place - GAP - 0.3), xticks=[])
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.ticklabel_format(axis="y", useOffset=False)

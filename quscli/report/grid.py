@@ -1,6 +1,6 @@
 """A table as the page shows it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from quscli.report import words
@@ -30,7 +30,7 @@ class Grid:
     source: str = ""
     """The file with the full table."""
     folded: bool = False
-    texts: tuple[int, ...] = field(default=(0,))
+    texts: tuple[int, ...] = ()
     """The columns that hold words, which may wrap."""
 
 

@@ -35,7 +35,7 @@ def _correlations(results: Results) -> Figure | None:
     if not (laboratory := results.table("cohort/correlations.csv")).empty:
         theirs = laboratory.pivot_table("spearman", "feature", "variable", sort=False).reindex(names)
         table = table.join(theirs.drop(columns=names, errors="ignore"))
-    if min(table.shape) < 1 or table.size < 2:
+    if len(table) < 2:
         return None
     table = table.rename(index=words.column, columns=words.column)
     written = words.number if len(names) <= 16 else lambda value: words.number(value, 1).replace("0.", ".")

@@ -33,40 +33,41 @@ def answers(results: Results) -> Iterator[Grid]:
     summary, comparisons = results.table(SUMMARY).query("subset == 'all'"), results.table("evaluate/comparisons.csv")
     tests = {(c.task, c.model, c.against, c.protocol): c.p for c in comparisons.itertuples() if c.subset == "all"}
     found = {(row["task"], row["model"], row["protocol"]): row for row in _records(summary)}
-    protocols = [protocol for protocol in ABOUT if protocol in set(summary.protocol)]
+    skipped, scored = summary[summary.model.isna()], summary[summary.model.notna()]
+    protocols = [protocol for protocol in ABOUT if protocol in set(scored.protocol)] or ["nested"]
+    beside = "published" in set(scored.protocol) and ("nested" if "nested" in protocols else protocols[0])
     for protocol in protocols:
-        own = summary[summary.protocol == protocol]
+        own, published = scored[scored.protocol == protocol], protocol == beside
         named = own[own.model.isin(results.baselines)].groupby("model", sort=False).auc.mean()
         baselines = [name for name in named.index if name in named.nlargest(MOST_BASELINES)]
-        published = "published" in set(summary.protocol) and protocol == (
-            "nested" if "nested" in protocols else protocols[0]
-        )
         rows = []
         for row in _records(_of_models(own)):
             task, model = row["task"], row["model"]
-            if pd.isna(row["auc"]):
-                rows.append([Cell(words.task(task)), Cell(f"{row['n']:.0f}"), Cell(aside=str(row["note"]))])
-                continue
-            theirs = [found.get((task, name, protocol), {}) for name in baselines]
-            marks = tuple((r["auc"], r["auc_low"], r["auc_high"]) for r in (row, *theirs) if r)
-            cells = [*_opening(row), estimate(row, "auc", strong=True), Cell(marks=marks)]
-            for name, other in zip(baselines, theirs, strict=True):
-                cells.append(_against(other.get("auc", float("nan")), tests.get((task, model, name, protocol))))
+            theirs = {name: found.get((task, name, protocol), {}) for name in baselines}
+            marks = tuple((r["auc"], r["auc_low"], r["auc_high"]) for r in (row, *theirs.values()) if r)
+            cells = [*_opening(row), estimate(row, "auc", strong=True), Cell(marks=marks * pd.notna(row["auc"]))]
+            cells += [_against(row, other, tests.get((task, model, name, protocol))) for name, other in theirs.items()]
             rows.append(cells + [estimate(found.get((task, model, "published"), {}), "auc")] * published)
-        caption = [ABOUT[protocol], "The bar is the 95% interval."]
-        if baselines:
-            caption.append(
-                "Open circles are baselines on the same patients, each with the p of a paired test against the model, "
-                "in bold under 0.05 and not corrected for the number of tasks."
-            )
-        if len(named) > len(baselines):
-            caption.append(f"These are the best {MOST_BASELINES} of {len(named)} baselines.")
-        if published:
-            caption.append(
-                "The paper's protocol tends to flatter: use it to compare with the paper, not as a forecast."
-            )
+        first = protocol == protocols[0]
+        rows += [[Cell(words.task(row["task"])), Cell(aside=row["note"])] for row in _records(skipped)] * first
+        caption = {
+            ABOUT[protocol]: True,
+            "The bar is the 95% interval.": first,
+            "Open circles are baselines, each with the p of a paired test against the model, in bold under 0.05 and "
+            "not corrected for the number of tasks.": first and baselines,
+            f"These are the best {MOST_BASELINES} of {len(named)} baselines.": len(named) > len(baselines),
+            "The paper's protocol tends to flatter: use it to compare with the paper, not as a forecast.": published,
+        }
         header = ["Task", PATIENTS, "Model", "AUC", "", *map(words.model, baselines), *["Paper's protocol"] * published]
-        yield Grid(words.PROTOCOLS[protocol], " ".join(caption), header, without_repeats(rows, 2), SUMMARY)
+        text = " ".join(sentence for sentence, applies in caption.items() if applies)
+        yield Grid(
+            words.PROTOCOLS[protocol],
+            text,
+            header,
+            without_repeats(rows, 2),
+            SUMMARY,
+            texts=tuple(range(5, len(header))),
+        )
 
 
 def performance(results: Results) -> Iterator[Grid]:
@@ -166,14 +167,19 @@ def _of_models(summary: pd.DataFrame) -> pd.DataFrame:
 
 
 def _opening(row: dict[str, Any]) -> list[Cell]:
-    positive = "" if pd.isna(row["n_positive"]) else f"{row['n_positive']:.0f} / "
-    return [Cell(words.task(row["task"])), Cell(f"{positive}{row['n']:.0f}"), Cell(words.model(row["model"]))]
+    task, model = words.task(row["task"]), Cell(words.model(row["model"]))
+    if pd.isna(row["n_positive"]):
+        return [Cell(task, "all classes"), Cell(f"{row['n']:.0f}"), model]
+    return [Cell(task), Cell(f"{row['n_positive']:.0f} / {row['n']:.0f}"), model]
 
 
-def _against(auc: float, p: float | None) -> Cell:
-    if p is None or pd.isna(p):
-        return Cell(words.number(auc))
-    return Cell(words.number(auc), "p < 0.001" if p < 0.001 else f"p = {words.p_value(p)}", significant=p < SIGNIFICANT)
+def _against(model: dict[str, Any], baseline: dict[str, Any], p: float | None) -> Cell:
+    """A baseline that some patients lack is scored, and compared, on the others."""
+    if not baseline:
+        return Cell(words.NOTHING)
+    notes = [] if p is None or pd.isna(p) else ["p < 0.001" if p < 0.001 else f"p = {words.p_value(p)}"]
+    notes += [f"n = {baseline['n']:.0f}"] * (baseline["n"] != model["n"])
+    return Cell(words.number(baseline["auc"]), ", ".join(notes), significant=p is not None and p < SIGNIFICANT)
 
 
 def _listed(features: list[str], results: Results) -> str:

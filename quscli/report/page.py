@@ -36,7 +36,7 @@ def render(
             "Selection": section("selection", model_grids.final_models(results), model_grids.ranking(results)),
             "Cohort": section("cohort", cohort_grids.cohort(results)),
             "Features": section("features", after=cohort_grids.features(results)),
-            "In detail": section("preset"),
+            "Further figures": section("preset"),
         }
     paragraphs, references = cited(methods)
     templates = Environment(

@@ -68,7 +68,14 @@ def _confusion(results: Results) -> Figure | None:
         return None
     longest = max(len(_short(label)) for own in tasks.values() for label in own.label)
     columns = 5 if max(own.label.nunique() for own in tasks.values()) == 2 else 3
-    figure, every = panels([words.task(task) for task in tasks], columns, 0.8, left=0.45 + 0.06 * longest, below=0.45)
+    figure, every = panels(
+        [words.task(task) for task in tasks],
+        columns,
+        0.8,
+        left=0.45 + 0.06 * longest,
+        below=0.45,
+        widest=1.7 if columns == 5 else 2.6,
+    )
     for axes, own in zip(every, tasks.values(), strict=True):
         classes = list(pd.unique(pd.concat([own.label, own.called])))
         counts = own.pivot_table("count", "label", "called", "sum").reindex(index=classes, columns=classes).fillna(0)

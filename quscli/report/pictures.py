@@ -20,6 +20,7 @@ SIDE, COLUMNS = 196, 5
 LEFT, HEADER, RULER, FOOTER = 28, 20, 16, 26
 WIDTH, HEIGHT = LEFT + SIDE, HEADER + SIDE + RULER + FOOTER
 INK, MUTED, OUTLINE = "#1c2430", "#667085", (255, 214, 0)
+ILLEGIBLE_PX = 3
 Range = tuple[float, float]
 
 
@@ -29,7 +30,10 @@ def scan_picture(
     """Of the first frame. `maps` and `settings` are by estimator, and `ranges` by the name of each map to draw."""
     whole = _square(*region.scan.geometry.to_mm(*_edges(*(slice(0, n) for n in region.scan.rf.shape[1:]))), 1)
     roi = np.isfinite(_sampled(region.envelope[0], None, region, whole))
-    overview = np.dstack([bmode(region.scan, whole)] * 3)
+    grey = bmode(region.scan, whole)
+    if region.scan.is_bmode:  # Scanners burn the patient's name into their pictures.
+        grey = np.where(roi, grey, ndimage.gaussian_filter(grey, ILLEGIBLE_PX))
+    overview = np.dstack([grey] * 3)
     overview[roi & ~ndimage.binary_erosion(roi, iterations=2)] = OUTLINE
     unit = "px" if region.scan.is_bmode and not region.scan.acquisition.pixel_mm else "mm"
     panels = [_panel(overview, "B-mode and ROI", whole, unit), *_overlays(region, maps, settings, ranges, unit)]

@@ -21,7 +21,7 @@ STATISTICS = {
     "q1": "first quartile",
     "q3": "third quartile",
 }
-SPELLINGS = {"pswe": "pSWE", "fib4": "FIB-4", "forns": "Forns", "all_features": "all features"} | {
+SPELLINGS = {"pswe": "pSWE", "fib4": "FIB-4", "forns": "Forns", "dganet": "DGANet", "resnet": "ResNet"} | {
     name: name.upper() for name in ("apri", "bmi", "ast", "alt", "ggt", "alp", "inr", "svm", "lda", "cnn")
 }
 
@@ -74,7 +74,11 @@ def column(name: str) -> str:
 
 def model(name: str) -> str:
     kind, _, own = name.rpartition(":")
-    return f"{column(own)} (comparator)" if kind == "comparator" else column(own)
+    if kind == "baseline":
+        return column(own)
+    own, _, variant = own.partition("@")
+    spelled = " ".join(map(column, own.split("_"))).replace("CNN ", "CNN + ")
+    return spelled + f" ({variant or kind})" * bool(variant or kind)
 
 
 def outputs() -> dict[str, Output]:

@@ -7,7 +7,7 @@ from quscli.features.serum import SCORES
 from quscli.models import MODELS
 from quscli.report import words
 from quscli.report.methods import Passage
-from quscli.stages import clinical, maps
+from quscli.stages import clinical, features, maps
 from quscli.stages.run import Run
 
 
@@ -24,7 +24,7 @@ def _data(run: Run) -> Iterator[Passage]:
         f"The study comprised {data}{f', after {excluded} had been excluded' * bool(excluded)}. It was analysed with "
         f"quscli {__version__} (preset {study.preset}, seed {study.seed})."
     )
-    if study.estimators:
+    if scans and study.estimators:
         followed = f"was followed through the loop in steps of up to {study.envelope.search_mm:g} mm"
         yield Passage(
             f"Up to {words.counted(study.envelope.frames, 'frame')} of each scan entered. The DC offset and the time "
@@ -35,19 +35,21 @@ def _data(run: Run) -> Iterator[Passage]:
 
 def _measurements(run: Run) -> Iterator[Passage]:
     study, settings = run.study, run.study.features
-    yield from map(Passage.of, maps.frozen(run).values())
-    if study.estimators:
+    if run.cohort.scans and study.estimators:
+        yield from map(Passage.of, maps.frozen(run).values())
         statistics = words.listed([words.statistic(name) for name in settings.statistics])
         clipped = f", after clipping {100 * settings.winsor:g}% of its pixels at each end" * bool(settings.winsor)
         yield Passage(
             f"Each map was summarised by its {statistics}{clipped}. A patient's value is the median over frames, and "
             "then over the scans of a visit."
         )
-    if settings.images:
+    if run.cohort.scans and settings.images:
         yield Passage.of(settings.images)
     for name in dict.fromkeys((*settings.covariates, *study.evaluate.baselines)):
         if run.cohort.patients and clinical.is_derived(run.cohort.patients, name):
             yield _derived(run, name)
+    if settings.unit != "patient":
+        yield Passage(f"Models learned from single {settings.unit}s, whose scores were averaged over each visit.")
     if settings.covariates:
         names = words.listed([words.column(name) for name in settings.covariates])
         yield Passage(f"From the clinical data, {names} could enter the models.")
@@ -79,7 +81,8 @@ def _statistics(run: Run) -> Iterator[Passage]:
     if settings.baselines:
         names = words.listed([words.column(name) for name in settings.baselines])
         yield Passage(f"The models were compared with {names} on the same patients.")
-    yield Passage.of(settings.cohort)
+    if not features.update(run).columns.drop(run.cohort.keys).empty:
+        yield Passage.of(settings.cohort)
     if "visit" in run.cohort.keys:
         yield Passage(
             f"For these descriptive tests, each patient entered with their {settings.cohort.visit} labelled visit."
