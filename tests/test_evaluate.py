@@ -9,6 +9,8 @@ import pytest
 from sklearn import metrics
 from support import quscli, write_study
 
+from quscli.stages.pipeline import run_study
+
 SIZE = 120
 
 
@@ -263,3 +265,30 @@ def test_single_features_match_r_on_a_real_cohort(real_data, tmp_path):
     ours = evaluated(path)["single_features"][["auc", "auc_low", "auc_high", "sensitivity", "specificity", "p_vs_bili"]]
     theirs = r.loc[:, "auc_stage4":"delong_p_vs_bili"]
     assert ours.to_numpy() == pytest.approx(theirs.to_numpy(), rel=1e-5, abs=0, nan_ok=True)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_sparse_and_degenerate_columns_give_notes_and_no_false_figures(tmp_path):
+    table = patients()[:45].assign(y=1.0, z=np.nan, lab=lambda t: t.lab.where(t.index < 2), empty=np.nan)
+    table["part"] = np.where((table.stage == "F0") & (table.index < 15), "test", "")
+    table["site"] = np.where(table.index == 1, "tiny", "large")
+    table["other"] = table.stage.where(table.part == "")
+    path = study(
+        tmp_path,
+        table,
+        ["stage>=2", "other=0-1/2/3-4"],
+        ["forest", "svm", "lda"],
+        holdout="part",
+        site="site",
+        baselines=["lab", "empty", "y"],
+        repeats=1,
+    )
+    assert quscli("run", path, "--jobs", 1).exit_code == 0
+    run_study(path, "evaluate", 1, force=True)  # In this process, where a warning is an error.
+    summary = pd.read_csv(tmp_path / "results/evaluate/summary.csv")
+    assert summary.note[summary.auc.isna()].notna().all()
+    found = indexed(summary.fillna({"model": ""}))
+    assert found.note["other", "", "holdout", "all"] == "skipped: no test patient has this label"
+    assert found.loc[("stage>=2", "lda", "holdout", "all"), ["n", "n_positive"]].tolist() == [3, 0]
+    assert found.auc["stage>=2", "baseline:y", "nested", "all"] == 0.5
+    assert found.n["stage>=2", "baseline:empty", "nested", "all"] == 0

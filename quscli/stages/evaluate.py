@@ -1,6 +1,6 @@
 """evaluate: repeats selection and training inside each fold, and scores the patients left out."""
 
-import logging
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -16,8 +16,6 @@ from quscli.stages.tasks import Task, tasks
 from quscli.validation.nested import joined
 from quscli.validation.single import single_features
 from quscli.validation.tables import COLUMNS, Parts, Sheet, parts
-
-log = logging.getLogger(__name__)
 
 PROTOCOLS = {
     "nested": trials.nested,
@@ -57,7 +55,7 @@ def _sources(run: Run, task: Task, subsets: dict[str, np.ndarray]) -> dict:
         "sheet": Sheet(
             task.name, target.classes, target.splits, rows.keys, {k: v[rows.visits] for k, v in subsets.items()}
         ),
-        "skipped": task.skipped,
+        "notes": list(_notes(run, task)),
         "outcomes": {} if task.skipped else {name: jobs(run, task) for name, jobs in PROTOCOLS.items()},
         "split_by_row": published.chosen(run).by_row,
         "unlabelled": run.cohort.rows.patient.nunique() - rows.keys.patient.nunique(),
@@ -77,6 +75,15 @@ def _sources(run: Run, task: Task, subsets: dict[str, np.ndarray]) -> dict:
     }
 
 
+def _notes(run: Run, task: Task) -> Iterator[dict]:
+    """Rows of the summary that say why a figure is absent."""
+    settings, size = run.study.evaluate, task.rows.keys.patient.nunique()
+    if task.skipped:
+        yield {"protocol": "nested" if settings.repeats else "holdout", "n": size, "note": task.skipped}
+    elif settings.has_test_group and not task.test.any():
+        yield {"protocol": "holdout", "n": 0, "note": "skipped: no test patient has this label"}
+
+
 def _conclude(folder: Path, tasks: list[dict], keys: list[str]) -> None:
     found: dict[str, list] = {name: [] for name in COLUMNS}
     for sources in tasks:
@@ -91,7 +98,7 @@ def _conclude(folder: Path, tasks: list[dict], keys: list[str]) -> None:
 
 def _parts(
     sheet: Sheet,
-    skipped: str | None,
+    notes: list[dict],
     outcomes: dict[str, list[Path]],
     split_by_row: bool,
     unlabelled: int,
@@ -100,10 +107,9 @@ def _parts(
     single: dict,
 ) -> Parts:
     counts = {"unlabelled": unlabelled, "imputed": int(missing.development.sum() + missing.test.sum())}
-    if skipped:
-        log.warning("%s %s", sheet.task, skipped)
-        about = {"task": sheet.task, "protocol": "nested", "subset": "all", "n": sheet.keys.patient.nunique()}
-        yield "summary", about | {"trained_as": sheet.task, "unlabelled": unlabelled, "note": skipped}
+    about = {"task": sheet.task, "subset": "all", "trained_as": sheet.task, "unlabelled": unlabelled}
+    yield from (("summary", about | note) for note in notes)
+    if not outcomes:
         return
     for protocol, files in outcomes.items():
         outcome = joined(map(load_outcome, files))

@@ -1,5 +1,6 @@
 """The study's classification tasks, each with the rows that have its label."""
 
+import logging
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
@@ -8,6 +9,7 @@ import numpy as np
 from quscli.core.errors import InputError
 from quscli.core.problems import gathering
 from quscli.core.seeds import derive_seed
+from quscli.readers.tables import column_key
 from quscli.selection import SELECTORS
 from quscli.stages import groups, images
 from quscli.stages.rows import Rows, rows
@@ -15,6 +17,8 @@ from quscli.stages.run import Run
 from quscli.validation.folds import why_skipped
 from quscli.validation.procedure import Procedure, Selecting, kind_of
 from quscli.validation.targets import Target, label_column, targets_of
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +48,8 @@ def check(run: Run) -> None:
     if not study.select.targets:
         raise InputError("select.targets names no label column, so the study can run only up to `features`.")
     with gathering() as problems:
-        for name in set(map(label_column, study.select.targets)) & set(study.features.covariates):
+        labels = {column_key(label_column(target)) for target in study.select.targets}
+        for name in (name for name in study.features.covariates if column_key(name) in labels):
             problems.note(f"features.covariates: '{name}' is a target, and would predict itself. Remove it.")
         for part in (images.check, targets, groups.test_rows):
             with problems.noting():
@@ -74,6 +79,9 @@ def tasks(run: Run) -> list[Task]:
             own.data, labels=labels[order].astype(int), classes=len(target.classes), ordered=bool(target.levels)
         )
         found.append(Task(target, replace(own, data=data), test[order], derive_seed(run.study.seed, target.name)))
+    for task in found:
+        if task.skipped:
+            log.warning("%s %s", task.name, task.skipped)
     return found
 
 

@@ -48,7 +48,8 @@ class Rivals:
         for name, values in self.baselines.items():
             first, (seen,) = training.pooled(values[None, ~held_out])
             first, seen = first[known := ~np.isnan(seen)], seen[known]
-            signs = np.array([[-1 if auc(positive, seen) < 0.5 else 1] for positive in truth[:, first]])
+            areas = np.array([[auc(positive, seen)] for positive in truth[:, first]])
+            signs = np.select([areas >= 0.5, areas < 0.5], [1, -1], np.nan)
             rule = Rule.learn(truth[:, first], signs * seen)
             found[BASELINE + name] = rule.verdicts(signs * test.pooled(values[None, held_out])[1])
         for name, calls in self.readers.items():

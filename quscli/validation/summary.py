@@ -85,7 +85,7 @@ def summarise(scored: Scored) -> Figures:
     positive, predicted = scored.positive, scored.predicted
     figures: Figures = {"n": scored.patients(), "n_positive": scored.patients(positive)}
     if not len(positive):
-        return figures | {"note": "no patient has this value"}
+        return figures | {"note": "too few patients have this value"}
     shares = {
         "sensitivity": scored.share(predicted, positive),
         "specificity": scored.share(~predicted, ~positive),
@@ -101,7 +101,7 @@ def summarise(scored: Scored) -> Figures:
         figures |= _with_interval(name, ratio, ratio_interval(above, sick, below, well))
     figures |= _area_figures([scored]) | _brier(scored) | {"cutoff": np.median(scored.cutoff)}
     if math.isnan(scored.area.value):
-        return figures | {"note": "no AUC: no group of test patients holds both classes"}
+        return figures
     precision = _precision_area(scored)
     return figures | _with_interval("pr_auc", precision, wilson(precision, sick))
 
@@ -147,7 +147,9 @@ def _area_figures(splits: Sequence[Scored]) -> Figures:
         area, sizes = scored.area, (scored.patients(scored.positive), scored.patients(~scored.positive))
         interval = auc_interval(area.value, area.variance, *sizes, scored.inflation)
         found.append((area.value, *interval, math.sqrt(area.variance * scored.inflation)))
-    return dict(zip(("auc", "auc_low", "auc_high", "auc_se"), np.mean(found, axis=0), strict=True))
+    if np.isnan(means := np.mean(found, axis=0)).any():
+        return {"note": "no AUC: a class is absent from these patients, or from each of their folds"}
+    return dict(zip(("auc", "auc_low", "auc_high", "auc_se"), means, strict=True))
 
 
 def _precision_area(scored: Scored) -> float:
