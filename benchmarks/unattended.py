@@ -14,7 +14,8 @@ from quscli.simulate import write_cohort
 
 # A fresh parent, since a child's peak memory starts from that of the process that forked it.
 MEASURED = """
-import resource, subprocess, sys
+import os, resource, subprocess, sys
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
 subprocess.run([sys.executable, "-m", "quscli", *sys.argv[1:], "--quiet"], check=True)
 used = resource.getrusage(resource.RUSAGE_CHILDREN)
 print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)

@@ -1,9 +1,11 @@
 """What the libraries must be told before they load."""
 
+import gc
 import os
 import stat
 import tempfile
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -14,6 +16,17 @@ def prepare_environment() -> None:
     if os.name == "posix" and not os.access(os.path.expanduser("~"), os.W_OK) and (folder := _private_folder()):  # noqa: PTH111
         os.environ.setdefault("XDG_CACHE_HOME", str(folder))
         os.environ.setdefault("MPLCONFIGDIR", str(folder / "matplotlib"))
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """Libraries leave no garbage, so the collector is spared them: now, in each worker and at exit."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _private_folder() -> Path | None:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from quscli.cli.common import Jobs, StudyFile, plain_errors, show_log
+from quscli.cli.environment import loading
 
 app = typer.Typer()
 
@@ -35,9 +36,9 @@ def _run(study: Path, stage: str | None, jobs: int | None, force: bool, quiet: b
     if quiet:
         show_log(logging.WARNING)
     with plain_errors():
-        from quscli.engine.locks import Shard
-        from quscli.stages.pipeline import run_study
-
+        with loading():
+            from quscli.engine.locks import Shard
+            from quscli.stages.pipeline import run_study
         run_study(study, stage, jobs, force, Shard(*share) if share else None, isolated=True)
 
 

@@ -33,6 +33,7 @@ else:
     MapsSection = create_model(
         "MapsSection",
         __base__=Settings,
+        __cls_kwargs__={"use_attribute_docstrings": False},  # The search for its source is slow, and in vain.
         **{
             key: (
                 Annotated[e.settings | None, BeforeValidator(_switch)],

@@ -3,7 +3,9 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import wraps
 from pathlib import Path
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -19,6 +21,8 @@ log = logging.getLogger(__name__)
 
 MOST_SHOWN = 20
 
+Made = TypeVar("Made")
+
 
 @dataclass(eq=False)
 class Run:
@@ -29,6 +33,7 @@ class Run:
     feature_table: pd.DataFrame | None = None
     part_of: "Run | None" = None
     """For a shard, whose cohort has only its own scans: the run of the whole cohort."""
+    remembered: dict[tuple[Callable, str], Any] = field(default_factory=dict, repr=False)
 
     def share(self, shard: Shard) -> "Run":
         scans = self.cohort.scans[shard.number - 1 :: shard.total]
@@ -36,7 +41,7 @@ class Run:
 
     def path(self, stage: str, owner: str, name: str = "") -> Path:
         """Where a stage keeps a result for one scan or task."""
-        return self.study.output / stage / safe_name(owner) / name
+        return self.study.output.joinpath(stage, safe_name(owner), name)
 
     def update_scans(self, jobs_of: Callable[["Run", ScanEntry], list[Job]]) -> list[ScanEntry]:
         """Bring each scan's jobs up to date, note those that fail, and return the others."""
@@ -55,3 +60,15 @@ class Run:
                 f"{len(self.failures)} of {len(self.cohort.scans)} scans failed; see "
                 f"{self.study.output / 'failures.csv'}. Mend them, or list their patients in ingest.exclude."
             )
+
+
+def once_per_scan(describe: Callable[[Run, ScanEntry], Made]) -> Callable[[Run, ScanEntry], Made]:
+    """For a function that describes a scan's job, which each later stage asks for again."""
+
+    @wraps(describe)
+    def remembered(run: Run, scan: ScanEntry) -> Made:
+        if (key := (describe, scan.name)) not in run.remembered:
+            run.remembered[key] = describe(run, scan)
+        return run.remembered[key]
+
+    return remembered
