@@ -1,4 +1,4 @@
-"""`quscli ingest` on one clinical loop in each uncompressed format, against copying and hashing its file."""
+"""`quscli ingest` on clinical loops in each uncompressed format, against copying and hashing their files."""
 
 import logging
 import shutil
@@ -15,9 +15,10 @@ from quscli.stages.pipeline import run_study
 from tests.scan_files import write_as
 
 KINDS = (
-    "mat", "mat 7.3", "h5", "npy", "npz", "mha", "flat", "siemens", "clarius raw", "clarius iq", "ultrasonix",
-    "vevo rf", "vevo iq",
+    "mat", "mat 7.3", "h5 frames first", "h5", "npy", "npz", "mha", "flat", "siemens", "clarius raw", "clarius iq",
+    "ultrasonix", "vevo rf", "vevo iq",
 )  # fmt: skip
+PATIENTS = 5
 
 
 def main():
@@ -25,19 +26,25 @@ def main():
     rf = simulate_rf(Probe(), Tissue(0.5), (30, 256, 4096), np.random.default_rng(0))
     for kind in KINDS:
         with tempfile.TemporaryDirectory() as name:
-            ours, floor = _times(Path(name), *write_as(kind, Path(name), rf))
-        show(f"{kind}: {ours * 1000:.0f} ms, as a multiple of copy and hash", ours / floor, "goal: at most 3")
+            written = [write_as(kind, Path(name, str(n)), np.roll(rf, 40 * n, axis=1)) for n in range(PATIENTS)]
+            ours, floor = _times(Path(name), [file for file, _ in written], written[0][1])
+        show(f"{kind}: {1000 * ours / PATIENTS:.0f} ms a loop, as a multiple", ours / floor, "goal: at most 3")
 
 
-def _times(folder, file, acquisition):
-    """The whole stage: the study file, the cache's hashes, the scan, its ROI and its picture."""
-    (folder / "scans.csv").write_text(f"patient,file\np,{file.name}\n")
+def _times(folder, files, acquisition):
+    """The whole stage: the cache's hashes, each scan with its ROI and picture, and the search for duplicates."""
+    (folder / "scans.csv").write_text("patient,file\n" + "".join(f"p{n},{file}\n" for n, file in enumerate(files)))
     ingest = {"scans": "scans.csv", "acquisition": acquisition, "roi": {"depth_mm": [40, 70]}}
     (folder / "study.yaml").write_text(yaml.safe_dump({"preset": "hk-forest", "ingest": ingest}))
-    ours, floor = [], []
-    for _ in range(7):
-        ours.append(cpu_seconds(lambda: run_study(folder / "study.yaml", "ingest", workers=1), 1))
-        shutil.rmtree(folder / "results")
-        floor.append(cpu_seconds(lambda: file_digest(shutil.copyfile(file, folder / "copy")), 1))
-        (folder / "copy").unlink()
-    return min(ours), min(floor)
+
+    def copy_and_hash():
+        (folder / "results").mkdir()
+        for number, file in enumerate(files):
+            file_digest(shutil.copyfile(file, folder / "results" / str(number)))
+
+    times = {lambda: run_study(folder / "study.yaml", "ingest", workers=1): [], copy_and_hash: []}
+    for _ in range(5):
+        for function, seconds in times.items():
+            seconds.append(cpu_seconds(function, 1))
+            shutil.rmtree(folder / "results")
+    return map(min, times.values())

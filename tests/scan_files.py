@@ -205,6 +205,8 @@ def write_as(kind, folder, rf, start_mm=0.0):
     match kind.split():
         case ["flat"]:
             return folder / "a.bin", bare | {"binary": write_flat(folder / "a.bin", rf)}
+        case ["h5", "frames", "first"]:
+            return write_bare(folder / "a.h5", rf.T), bare | {"axes": ["frame", "line", "sample"]}
         case ["ultrasonix", *tagged]:
             return write_ultrasonix(folder / "a.rf", rf, tagged=bool(tagged)), geometry
         case ["siemens"]:
@@ -230,7 +232,7 @@ def write_as(kind, folder, rf, start_mm=0.0):
 
 
 RF_KINDS = (
-    "mat", "mat 7.3", "h5", "npy", "npz", "mha", "flat", "ultrasonix", "ultrasonix tagged", "siemens", "vevo rf",
-    "clarius raw", "clarius raw.lzo", "clarius tar", "clarius zip",
+    "mat", "mat 7.3", "h5", "h5 frames first", "npy", "npz", "mha", "flat", "ultrasonix", "ultrasonix tagged",
+    "siemens", "vevo rf", "clarius raw", "clarius raw.lzo", "clarius tar", "clarius zip",
 )  # fmt: skip
 IQ_KINDS = ("vevo iq", "clarius iq", "mat iq", "mat iq 7.3", "h5 iq", "npy iq")

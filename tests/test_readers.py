@@ -2,6 +2,7 @@
 
 import shutil
 import tarfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from scan_files import IQ_KINDS, RF_KINDS, write_as
 from quscli.core.errors import ScanError
 from quscli.dsp.envelope import envelope
 from quscli.maps import xu
-from quscli.readers import archives
+from quscli.readers import archives, matlab
 
 KINDS = (*RF_KINDS, *IQ_KINDS)
 
@@ -159,6 +160,19 @@ def test_images_and_their_partners_reach_the_envelope_stage(tmp_path):
     assert (np.asarray(Image.open(tmp_path / "results/bmode/p-a.png")) == grey).all()
     files.write_bare(high, speckle()[:1])
     assert "same view" in run(tmp_path / "study.yaml", "envelope", 3)
+
+
+def test_files_that_matlab_wrote_read_as_scipy_reads_them():
+    folder = Path(scipy.io.__file__).parent / "matlab/tests/data"
+    paths = [path for kind in ("3dmatrix", "complex", "struct") for path in folder.glob(f"test{kind}_[67]*.mat")]
+    if not paths:
+        pytest.skip("this build of SciPy has no sample files")
+    for path in paths:
+        ((name, matrix),) = matlab.variables(memoryview(path.read_bytes())).items()
+        expected = scipy.io.loadmat(path)[name]
+        if expected.dtype.names:
+            matrix, expected = matrix.fields()["doublefield"], expected["doublefield"].item()
+        assert matrix.values() == pytest.approx(expected, abs=1e-6)
 
 
 def test_real_ultrasonix(real_data):

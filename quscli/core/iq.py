@@ -10,6 +10,7 @@ import scipy
 
 PADDING = 32  # Keeps the end of a line from wrapping round onto its start.
 LEAST_RISE = 0.03
+PROBED_LINES = 128
 MOST_UPSAMPLING = 64
 
 
@@ -59,12 +60,12 @@ class Remodulated:
 
     def baseband(self, *index: Any) -> np.ndarray:
         """I + jQ of some frames and lines."""
-        pairs = self.pairs[index][..., :: -1 if self.q_first else 1]
-        return np.ascontiguousarray(pairs, np.float32).view(np.complex64)[..., 0]
+        signal = np.ascontiguousarray(self.pairs[index], np.float32).view(np.complex64)[..., 0]
+        return 1j * signal.conj() if self.q_first else signal
 
     def rises_with_depth(self) -> bool:
         """Whether the mean frequency rises with depth. Attenuation lowers it, unless the spectrum is mirrored."""
-        signal = self.baseband(0)
+        signal = self.baseband(0, slice(None, None, 1 + self.shape[1] // PROBED_LINES))
         turns = (signal[:, 1:] * signal[:, :-1].conj()).sum(axis=0)  # White noise adds nothing to these.
         shallow, deep = (
             self.carrier[part].mean() + np.angle(turns[part].sum()) / (2 * np.pi)

@@ -1,5 +1,7 @@
 """The DC offset of RF lines."""
 
+from functools import lru_cache
+
 import numpy as np
 
 LEAST_SAMPLES = 256
@@ -17,16 +19,23 @@ def without_offset(recorded: np.ndarray, samples: slice = slice(None)) -> np.nda
     extra = max(LEAST_SAMPLES - (stop - start), 0) // 2
     first = max(start - extra, 0)
     values = recorded[:, first : stop + extra].astype(np.float32)
-    taper = np.hanning(values.shape[1] + 2)[1:-1].astype(np.float32)
-    offset = values @ (taper / taper.sum())
+    taper = _taper(values.shape[1])
+    offset = values @ taper
     # Only lines in which four probes agree can hold a blanked patch.
-    same = np.diff(values[:, :: CONSTANT_RUN // 4]) == 0
+    same = np.diff(values[:, :: CONSTANT_RUN // 4].copy()) == 0
     patched = np.flatnonzero((same[:, 2:] & same[:, 1:-1] & same[:, :-2]).any(axis=1))
-    live = _is_live(lines := values[patched])
-    offset[patched] = (lines * live) @ taper / np.maximum(live @ taper, 1e-30)
+    if len(patched):
+        live = _is_live(lines := values[patched])
+        offset[patched] = (lines * live) @ taper / np.maximum(live @ taper, 1e-30)
+        values[patched] = np.where(live, lines, offset[patched, None])
     values -= offset[:, None]
-    values[patched] *= live
     return values[:, start - first : stop - first]
+
+
+@lru_cache(16)
+def _taper(length: int) -> np.ndarray:
+    window = np.hanning(length + 2)[1:-1]
+    return (window / window.sum()).astype(np.float32)
 
 
 def _is_live(lines: np.ndarray) -> np.ndarray:

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from quscli.core.geometry import Geometry
+from quscli.core.iq import Remodulated
 from quscli.core.offset import without_offset
 from quscli.core.scan import Scan
 from quscli.dsp.envelope import envelope
 
 DYNAMIC_RANGE_DB = 55
 PICTURE_SIDE = 640
-LINE_STEPS = 4
+LINES_AT_ONCE = 16  # So that they stay in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -87,14 +88,23 @@ def bmode(scan: Scan, canvas: Canvas) -> np.ndarray:
     inside = _covered(scan.geometry, line, sample)
     if scan.is_bmode:
         return _interpolated(_as_bytes(scan.rf[0]), line, sample) * inside
-    amplitude = envelope(without_offset(scan.rf[0]))
-    step = int(np.clip(canvas.pixel_mm / scan.geometry.sample_spacing_mm, 1, amplitude.shape[1] // 2))
-    amplitude = amplitude[:, : amplitude.shape[1] // step * step].reshape(len(amplitude), -1, step)
-    amplitude = amplitude @ np.ones(step, np.float32)
-    white = np.quantile(amplitude[::2, ::2], 0.999) or 1
+    step = int(np.clip(canvas.pixel_mm / scan.geometry.sample_spacing_mm, 1, scan.geometry.samples // 2))
+    amplitude, step = _amplitude(scan, step)
+    white = np.quantile(amplitude[::2, ::4], 0.999) or 1
     level_db = 20 * np.log10(np.maximum(amplitude / white, 1e-6))
     grey = 255 * np.clip(1 + level_db / DYNAMIC_RANGE_DB, 0, 1)
-    return _interpolated(grey, line, (sample - (step - 1) / 2) / step) * inside
+    return _interpolated(grey, line, (sample - (step - scan.upsampling) / 2) / step) * inside
+
+
+def _amplitude(scan: Scan, step: int) -> tuple[np.ndarray, int]:
+    """The first frame's envelope, summed over about `step` samples at a time, and the step that was used."""
+    rf, summed, parts = scan.rf, max(step // scan.upsampling, 1), []
+    for first in range(0, rf.shape[1], LINES_AT_ONCE):
+        lines = slice(first, first + LINES_AT_ONCE)
+        part = np.abs(rf.baseband(0, lines)) if isinstance(rf, Remodulated) else envelope(without_offset(rf[0, lines]))
+        part = part[:, : part.shape[1] // summed * summed]
+        parts.append(part.reshape(-1, summed) @ np.ones(summed, np.float32))
+    return np.concatenate(parts).reshape(rf.shape[1], -1), summed * scan.upsampling
 
 
 def scan_converted(grey: np.ndarray, geometry: Geometry) -> tuple[np.ndarray, Canvas]:
@@ -113,12 +123,11 @@ def _covered(geometry: Geometry, line: np.ndarray, sample: np.ndarray) -> np.nda
 def _interpolated(grey: np.ndarray, line: np.ndarray, sample: np.ndarray) -> np.ndarray:
     """Linear between lines, which lie several pixels apart, and the nearest sample along them."""
     lines, samples = grey.shape
-    between = np.arange((lines - 1) * LINE_STEPS + 1) / LINE_STEPS
-    below = between.astype(int).clip(max=lines - 2)
-    weight = (between - below).astype(np.float32)[:, None]
-    fine = (grey[below] * (1 - weight) + grey[below + 1] * weight + 0.5).astype(np.uint8)
-    row = (line * LINE_STEPS + 0.5).astype(np.int32).clip(0, len(fine) - 1)
-    return fine.take(row * samples + (sample + 0.5).astype(np.int32).clip(0, samples - 1))
+    line = line.clip(0, lines - 1)
+    left = line.astype(np.int32).clip(max=lines - 2)
+    places = left * samples + (sample + 0.5).astype(np.int32).clip(0, samples - 1)
+    near, far = (grey.take(places + step).astype(np.float32, copy=False) for step in (0, samples))
+    return (near + (far - near) * (line - left.astype(np.float32)) + 0.5).astype(np.uint8)
 
 
 def _as_bytes(grey: np.ndarray) -> np.ndarray:

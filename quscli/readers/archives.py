@@ -28,9 +28,9 @@ LZOP_BLOCK_BYTES = 1 << 20  # Four times what lzop writes.
 
 def members(path: Path) -> Members:
     content = mapped(path)
-    if path.suffix.lower() == ".zip":
+    if path.suffix.lower() != ".tar":
         with zipfile.ZipFile(path) as archive:
-            found: Members = {entry.filename: partial(_unzipped, path, content, entry) for entry in archive.infolist()}
+            found: Members = {entry.filename: partial(_unzipped, content, entry) for entry in archive.infolist()}
     else:
         found = {}
         with tarfile.open(path, "r:") as package:
@@ -44,15 +44,18 @@ def members(path: Path) -> Members:
     return {name: read for name, read in found.items() if not Path(name).name.startswith("._")}  # macOS adds these.
 
 
-def _unzipped(path: Path, content: np.ndarray, entry: zipfile.ZipInfo) -> np.ndarray:
+def _unzipped(content: np.ndarray, entry: zipfile.ZipInfo) -> np.ndarray:
     check_size([entry.file_size], 1, min(entry.compress_size, len(content)))
-    if entry.compress_type != ZSTANDARD:
-        with zipfile.ZipFile(path) as archive, archive.open(entry) as file:
-            return np.frombuffer(file.read(entry.file_size + 1), np.uint8)
     start = entry.header_offset + 30 + sum(struct.unpack_from("<26x2H", content.data, entry.header_offset))
-    packed = content[start : start + entry.compress_size].data
-    stream = require("zstandard", "clarius").ZstdDecompressor().stream_reader(packed, read_across_frames=True)
-    if zlib.crc32(plain := stream.read(entry.file_size)) != entry.CRC:
+    plain = content[start : start + entry.compress_size].data
+    if entry.compress_type == ZSTANDARD:
+        decompressor = require("zstandard", "clarius").ZstdDecompressor()
+        plain = decompressor.stream_reader(plain, read_across_frames=True).read(entry.file_size)
+    elif entry.compress_type == zipfile.ZIP_DEFLATED:
+        plain = memoryview(zlib.decompressobj(-zlib.MAX_WBITS).decompress(plain, entry.file_size + 1))
+    elif entry.compress_type != zipfile.ZIP_STORED:
+        raise ScanError("it is packed by an unusual method. Unpack it first.")
+    if zlib.crc32(plain) != entry.CRC:
         raise _damaged()
     return np.frombuffer(plain, np.uint8)
 

@@ -1,51 +1,37 @@
 """Bare arrays in MAT (v5 and v7.3), HDF5 and NumPy files."""
 
+import io
 import math
 import re
-import struct
-import zipfile
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
-from typing import IO
 
 import h5py
 import numpy as np
-import scipy
 
 from quscli.core.acquisition import Acquisition
 from quscli.core.errors import ScanError, suggest
+from quscli.readers import archives, matlab
+from quscli.readers.binary import mapped
 from quscli.readers.limits import check_size, wrong_size
 from quscli.readers.recording import Reader, Recording
 
 Shapes = dict[str, tuple[int, ...]]
 Load = Callable[[Path, str | None], np.ndarray]
 CHANNEL_DATA = re.compile(r"RcvData|channel_?data", re.IGNORECASE)  # As Verasonics and the USTB name it.
-MAT_HEADER_BYTES = 128
+NPY_HEADER_BYTES = 10_000
 
 
 def _mat(path: Path, variable: str | None) -> np.ndarray:
     if h5py.is_hdf5(path):  # Version 7.3 stores the axes in the reverse of the order that MATLAB shows.
         return _hdf5(path, variable).T
-    _check_whole(path)
-    shapes = {name: shape for name, shape, _ in scipy.io.whosmat(path)}
-    top, *fields = _named(variable, shapes).replace("/", ".").split(".")
-    check_size(shapes[_known(top, shapes)], 1, path.stat().st_size)
-    data = scipy.io.loadmat(path, variable_names=[top])[top]
+    matrices = matlab.variables(mapped(path).data)
+    top, *fields = _named(variable, {name: m.shape for name, m in matrices.items()}).replace("/", ".").split(".")
+    matrix = matrices[_known(top, matrices)]
     for name in fields:
-        data = data[_known(name, data.dtype.names or ())].item()
-    return data.item() if data.dtype == object and data.size == 1 else data
-
-
-def _check_whole(path: Path) -> None:
-    end, size = MAT_HEADER_BYTES, path.stat().st_size
-    with path.open("rb") as file:
-        order = {b"IM": "<", b"MI": ">"}.get(file.read(end)[-2:])
-        while order and end < size:
-            file.seek(end)
-            end += 8 + struct.unpack(f"{order}2I", file.read(8).ljust(8, b"\0"))[1]
-    if order and end > size:
-        raise wrong_size(end, size)
+        matrix = (inner := matrix.fields())[_known(name, inner)]
+    return matrix.values()
 
 
 def _hdf5(path: Path, variable: str | None) -> np.ndarray:
@@ -61,32 +47,30 @@ def _hdf5(path: Path, variable: str | None) -> np.ndarray:
             raise ScanError(f"'{name}' is a cell array or text. Save the samples as one numeric array.")
         check_size(dataset.shape, dataset.dtype.itemsize, path.stat().st_size)
         check_size(dataset.chunks or (), dataset.dtype.itemsize, path.stat().st_size)
-        data = dataset[()]
+        if offset := dataset.id.get_offset():  # Stored in one plain piece.
+            data = np.ndarray(dataset.shape, dataset.dtype, mapped(path), offset)
+        else:
+            data = dataset[()]
     return _complex(data["real"], data["imag"]) if data.dtype.names == ("real", "imag") else data
 
 
 def _numpy(path: Path, variable: str | None) -> np.ndarray:
     if path.suffix.lower() == ".npy":
-        with path.open("rb") as file:
-            _npy_shape(file, path.stat().st_size)
-        return np.asarray(np.load(path, mmap_mode="r", allow_pickle=False))
-    with zipfile.ZipFile(path) as archive:
-        shapes = {}
-        for entry in archive.infolist():
-            with archive.open(entry) as member:
-                shapes[entry.filename.removesuffix(".npy")] = _npy_shape(member, entry.file_size)
-        entry = archive.getinfo(f"{_known(_named(variable, shapes), shapes)}.npy")
-        check_size([entry.file_size], 1, path.stat().st_size)
-        with archive.open(entry) as member:
-            return np.lib.format.read_array(member, allow_pickle=False)
+        return _npy(mapped(path))
+    files = {name.removesuffix(".npy"): read for name, read in archives.members(path).items()}
+    arrays = {name: _npy(files[name]()) for name in ([_known(variable, files)] if variable else files)}
+    return arrays[_named(variable, {name: array.shape for name, array in arrays.items()})]
 
 
-def _npy_shape(file: IO[bytes], size: int) -> tuple[int, ...]:
-    npy = np.lib.format
-    shape, _, dtype = (npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0)(file)
-    if not dtype.hasobject and (promised := file.tell() + math.prod(shape) * dtype.itemsize) > size:
-        raise wrong_size(promised, size)
-    return shape
+def _npy(content: np.ndarray) -> np.ndarray:
+    head, npy = io.BytesIO(content[:NPY_HEADER_BYTES].data), np.lib.format
+    read_header = npy.read_array_header_1_0 if npy.read_magic(head) == (1, 0) else npy.read_array_header_2_0
+    shape, is_fortran, dtype = read_header(head)
+    if dtype.hasobject:
+        raise ScanError("it holds pickled objects, which are never loaded. Save plain arrays.")
+    if (promised := head.tell() + math.prod(shape) * dtype.itemsize) != len(content):
+        raise wrong_size(promised, len(content))
+    return np.ndarray(shape, dtype, content, head.tell(), order="F" if is_fortran else "C")
 
 
 def _named(variable: str | None, shapes: Shapes) -> str:

@@ -1,5 +1,6 @@
 """DICOM B-mode images and cine loops. Only the pixels of the tissue region and their size are kept."""
 
+import io
 import logging
 import warnings
 from pathlib import Path
@@ -38,7 +39,8 @@ def read(path: Path, stated: Acquisition) -> Recording:
 
 
 def _read(path: Path, pydicom: Any) -> Recording:
-    dataset = pydicom.dcmread(path)
+    check_size([path.stat().st_size], 1, path.stat().st_size)
+    dataset = pydicom.dcmread(io.BytesIO(path.read_bytes()))  # A file would allocate whatever a damaged length asks.
     shape = (int(dataset.get("NumberOfFrames") or 1), dataset.Rows, dataset.Columns)
     pixel_bytes = dataset.SamplesPerPixel * dataset.BitsAllocated // 8
     check_size(shape, pixel_bytes, path.stat().st_size)

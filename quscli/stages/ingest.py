@@ -1,6 +1,5 @@
 """ingest: converts each scan to one layout with units, and its ROI to a mask on that scan."""
 
-import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -93,8 +92,7 @@ def _jobs(run: Run, scan: ScanEntry) -> list[Job]:
 
 
 def _export_picture(path: Path, scan: Path) -> None:
-    # Speckle hardly compresses, so searching for repeats would only cost time.
-    Image.fromarray(picture_of(load_scan(scan))).save(path, "PNG", compress_type=zlib.Z_RLE)
+    Image.fromarray(picture_of(load_scan(scan))).save(path, "PNG", compress_level=0)  # Speckle hardly compresses.
 
 
 def _convert(path: Path, files: list[Path], acquisition: Acquisition, high: list[Path] | None = None) -> None:
