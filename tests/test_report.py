@@ -177,7 +177,7 @@ def test_a_map_is_drawn_at_its_depth_in_its_colour():
 
 
 def test_text_in_a_scanners_picture_cannot_be_read():
-    grey = np.tile(np.arange(400) // 4 % 2 * np.uint8(255), (1, 400, 1)).astype(np.uint8)  # Strokes of large type.
+    grey = np.tile(np.arange(391) // 4 % 2 * 255, (1, 391, 1)).astype(np.uint8)  # Strokes of large type.
     scan = to_scan(Recording(grey), Acquisition(signal="bmode", axes=AXES))
     region = Region(scan, np.ones((1, 100, 100)), np.array([[150, 200]]), np.ones((100, 100), bool))
     picture = np.asarray(pictures.scan_picture(region, {}, {}, {}), float)[pictures.HEADER :, pictures.LEFT + 100, 0]
