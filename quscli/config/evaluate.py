@@ -60,6 +60,9 @@ class Evaluate(Settings):
             "The final model and its cut-off were learned from the development patients alone, and applied once "
             "to the test group.": self.has_test_group,
             "Each site was also scored by a model learned from the other sites.": self.site and self.leave_site_out,
+            "An SVM was also trained on the same features.": "svm" in self.comparators,
+            "Each feature was also scored alone, as its raw value.": "each_feature" in self.comparators,
+            "The model was also trained on all features, without selection.": "all_features" in self.comparators,
             "AUCs have 95% score intervals (Newcombe), proportions Wilson intervals, and AUCs were compared by "
             "DeLong's paired test.": True,
             f"In cross-validation, variances were multiplied by {overlap_factor(self.repeats or 1):.3g} for the "

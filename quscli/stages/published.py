@@ -25,11 +25,14 @@ from quscli.validation.procedure import Procedure
 from quscli.validation.published_roc import published_roc
 
 FRAME_SPLITS, FRAME_TEST_SHARE, MAP_FOLDS = 15, 0.3, 10
+LEAK = "without regard to subjects, which is optimistic"
 
 
 class Protocol(NamedTuple):
     jobs: Callable[[Run, Task], list[Job]]
     check: Callable[[Run], None]
+    method: str = ""
+    """In a sentence for a paper, unless its settings describe it."""
     by_row: bool = False
     """Whether it takes each scan or frame for a patient."""
 
@@ -38,6 +41,12 @@ def chosen(run: Run) -> Protocol:
     """That of mstnet is its split by patient, which is reported as `holdout`."""
     nothing = Protocol(lambda run, task: [], lambda run: None)
     return PROTOCOLS.get(run.study.preset, nothing) if run.study.evaluate.published else nothing
+
+
+def describe(run: Run) -> tuple[str, tuple[str, ...]]:
+    """The protocol in a sentence, and its references."""
+    bootstrap = run.study.evaluate.bootstrap
+    return (bootstrap.describe(), bootstrap.references) if chosen(run).jobs is _bootstrap else (chosen(run).method, ())
 
 
 def _refuse(run: Run, problem: str) -> NoReturn:
@@ -135,7 +144,21 @@ def _unrelated(task: Task) -> Rows:
 
 PROTOCOLS = {
     "hk-forest": Protocol(_bootstrap, _check_patients),
-    "scatteromics": Protocol(_best_fold, _check_test_group),
-    "hscan-burr": Protocol(_split_frames, _check_frames, by_row=True),
-    "nonlinearity-cnn": Protocol(_fold_maps, _check_frames, by_row=True),
+    "scatteromics": Protocol(
+        _best_fold,
+        _check_test_group,
+        "Under the published protocol, the model of the most accurate fold was applied to the test group.",
+    ),
+    "hscan-burr": Protocol(
+        _split_frames,
+        _check_frames,
+        f"Under the published protocol, frames were split 70/30 at random {FRAME_SPLITS} times, {LEAK}.",
+        by_row=True,
+    ),
+    "nonlinearity-cnn": Protocol(
+        _fold_maps,
+        _check_frames,
+        f"Under the published protocol, maps were dealt into {MAP_FOLDS} folds, {LEAK}.",
+        by_row=True,
+    ),
 }
