@@ -1,6 +1,7 @@
 """The scatteromics and hscan-burr presets, from `simulate` to the report and to new patients."""
 
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -82,12 +83,11 @@ def test_test_patients_do_not_set_the_pulse_and_pinning_it_recomputes_nothing(tm
     study = simulated(tmp_path, "hscan-burr", 4)
     patients = pd.read_csv(tmp_path / "patients.csv")
     patients.assign(set=np.where(patients.patient == "r01", "", "test")).to_csv(tmp_path / "patients.csv", index=False)
-    everyone = pulse_of(run("features", study))
+    other = shutil.copy(study, tmp_path / "other.yaml")
+    everyone = pulse_of(run("features", other))
+    alone = pulse_of(run("features", write_study(other, ingest={"exclude": ["r02", "r03", "r04"]})))
     development = pulse_of(results := run("features", write_study(study, evaluate={"holdout": "set"})))
-    alone = {"exclude": ["r02", "r03", "r04"]}
-    assert (
-        everyone != development == pulse_of(run("features", write_study(study, evaluate={"holdout": None}, ingest=alone)))
-    )
+    assert development == alone != everyone
     before = [path.stat().st_mtime_ns for path in results.glob("maps/r01*/hscan.h5")]
     pinned = dict(zip(("centre_mhz", "spectral_sd_mhz"), development, strict=True))
     run("features", write_study(study, maps={"hscan": pinned}))
