@@ -27,7 +27,7 @@ def design(patients: int | None, size: str, random: np.random.Generator) -> Desi
     truth = pd.DataFrame(
         {
             "patient": names,
-            "beta": (4.0 + 0.55 * fibrosis + random.normal(0, 0.2, count)).round(2),
+            "beta": (4.0 + 0.55 * fibrosis + random.normal(0, 0.35, count)).round(2),
             "attenuation": random.normal(0.5, 0.025, count).round(3),
             "echogenicity_db": random.uniform(-3, 3, count).round(1),
         }
