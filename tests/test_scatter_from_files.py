@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from scipy import io
 
 from quscli.artifacts.signals import load_maps
@@ -128,3 +129,13 @@ def test_a_broken_scan_fails_alone_while_the_pulse_is_measured_on_the_others(tmp
     quality = pd.read_csv(tmp_path / "results/features/quality.csv").dropna(subset="hscan_centre_mhz")
     assert list(quality.hscan_centre_mhz) == pytest.approx([3, 3], rel=0.02)
     assert quality.hscan_centre_mhz.nunique() == 1
+
+
+@pytest.mark.parametrize("estimator", ["homodyned_k", "nakagami", "entropy", "burr", "hscan"])
+def test_grey_levels_are_not_taken_for_an_envelope(tmp_path, estimator):
+    Image.fromarray(np.random.default_rng(0).integers(20, 200, (200, 200), np.uint8)).save(tmp_path / "a.png")
+    (tmp_path / "scans.csv").write_text("patient,file\na,a.png\n")
+    ingest = {"scans": "scans.csv", "roi": "whole", "acquisition": {"pixel_mm": [0.2, 0.2], "pulse_length_mm": 2}}
+    result = quscli("features", write_study(tmp_path / "s.yaml", ingest=ingest, maps=OFF | {estimator: True}), "-j", 1)
+    assert result.exit_code == 3
+    assert "B-mode image" in result.output

@@ -132,5 +132,7 @@ def _estimate(
     phantom: list[Path] | None = None,
 ) -> None:
     calibration = [load_arrays(phantom[0], "calibration")[0]] if phantom else []
-    maps = ESTIMATORS[estimator].estimate(load_region(envelope, load_scan(scan)), settings, *calibration)
+    region = load_region(envelope, load_scan(scan))
+    region.scan.require_rf()
+    maps = ESTIMATORS[estimator].estimate(region, settings, *calibration)
     save_maps(path, maps, {name: ESTIMATORS[estimator].outputs[name].unit for name in maps.values})
