@@ -71,7 +71,8 @@ def load_json(path: Path, kind: str) -> dict[str, Any]:
 
 def save_arrays(path: Path, kind: str, arrays: Mapping[str, np.ndarray], **description: Any) -> None:
     """An HDF5 file with one dataset for each array, and `description` as a JSON attribute."""
-    with h5py.File(path, "w", locking=False, track_order=True) as file:
+    # Python does the writing, since HDF5's own buffers lose the error of a full disk.
+    with path.open("w+b") as stream, h5py.File(stream, "w", track_order=True) as file:
         file.attrs.update(format=f"quscli {kind}", version=FORMAT_VERSION)
         file.attrs["description"] = json.dumps(description, default=_plain)
         for name, array in arrays.items():
