@@ -1,13 +1,16 @@
 """The two networks' simulated studies: their time and AUC, and their AUC once labels are shuffled among subjects."""
 
+import os
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import scale
 
 from benchmarks.measure import show
+from quscli.artifacts.files import load_arrays
 from tests.support import quscli, write_study
 
 SHUFFLES = 5
@@ -25,16 +28,27 @@ def areas(study, command):
     return summary.dropna(subset="sensitivity").set_index(["task", "model"]).auc
 
 
+def recognised(output):
+    """The share of images whose nearest other image, by pixels or else by moments, is of the same scan."""
+    stacks = [load_arrays(file, "images")[0]["images"] for file in output.glob("features/images/*/images.h5")]
+    images, owner = np.concatenate(stacks, dtype=np.float32), np.repeat(range(len(stacks)), list(map(len, stacks)))
+    descriptions = images.reshape(len(images), -1), np.hstack([images.mean((2, 3)), images.std((2, 3))])
+    nearest = (NearestNeighbors(n_neighbors=1).fit(scale(each)).kneighbors()[1][:, 0] for each in descriptions)
+    return max(np.mean(owner[found] == owner) for found in nearest), 1 / len(stacks)
+
+
 def main():
     for preset, lighter in SHUFFLED.items():
         with tempfile.TemporaryDirectory() as folder:
             study, patients = Path(folder) / "study.yaml", Path(folder) / "patients.csv"
             quscli("simulate", folder, "--preset", preset, "--jobs", 1)
-            start = time.process_time()
+            start = sum(os.times()[:4])
             found = areas(study, "run")
-            show(f"{preset}: CPU seconds of the whole study", time.process_time() - start, "goal: 300 s on two cores")
+            show(f"{preset}: CPU seconds of the whole study", sum(os.times()[:4]) - start, "goal: 300 s on two cores")
             for (task, model), area in found[found.index.get_level_values("task").str.startswith("fibrosis")].items():
                 show(f"{preset}: AUC of {model}, {task}", area, "" if ":" in model else "goal: 0.85")
+            share, chance = recognised(Path(folder) / "results")
+            show(f"{preset}: share of images that give away their subject", share, f"chance: {chance:.3f}")
             write_study(study, **lighter)
             table, shuffled = pd.read_csv(patients), []
             for seed in range(SHUFFLES):

@@ -29,7 +29,7 @@ def _images(results: Results) -> Figure | None:
         bottom = (rows - 1 - row) * cell / down + 0.03 / down
         for number, picture in shown.items():
             axes = figure.add_axes((number * cell / across, bottom, side / across, side / down), xticks=[], yticks=[])
-            axes.set(title="" if row else list(stored)[number], frame_on=False)
+            axes.set(title="" if row else f"{results.labels.columns[0]} {list(stored)[number]}", frame_on=False)
             drawn = axes.imshow(picture, "viridis" if maps else "gray", vmin=low, vmax=high)
         if maps:
             bar = figure.add_axes(
