@@ -14,13 +14,14 @@ from quscli.engine.job import Job
 from quscli.features.flags import SETTINGS
 from quscli.stages import ingest
 from quscli.stages.cohort import ScanEntry
-from quscli.stages.run import Run
+from quscli.stages.run import Run, once_per_scan
 
 
 def update(run: Run) -> None:
     run.update_scans(lambda run, scan: [job(run, scan)])
 
 
+@once_per_scan
 def job(run: Run, scan: ScanEntry) -> Job:
     arguments = {
         "scan": ingest.scan_job(run, scan),

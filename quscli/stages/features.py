@@ -18,7 +18,7 @@ from quscli.stages import envelope, images, ingest, maps
 from quscli.stages.clinical import clinical_values
 from quscli.stages.cohort import ScanEntry
 from quscli.stages.maps import load_measurements
-from quscli.stages.run import Run
+from quscli.stages.run import Run, once_per_scan
 
 # A model holds only for scans that share these with some scan that it learned from.
 COMPATIBLE = {"signal", *SHARED_WITH_PHANTOM, "sound_speed_m_s", "pulse_length_mm"}
@@ -76,6 +76,7 @@ def acquisitions(run: Run, patients: set[str]) -> list[dict]:
     return list({str(each): each for each in found}.values())
 
 
+@once_per_scan
 def job(run: Run, scan: ScanEntry) -> Job:
     settings = Summaries(**run.study.features.model_dump(include=set(Summaries.model_fields)))
     arguments = {

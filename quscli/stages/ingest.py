@@ -19,7 +19,7 @@ from quscli.readers import read_scan, with_companions
 from quscli.readers.rois import Box, box_mask, read_mask
 from quscli.stages import duplicates
 from quscli.stages.cohort import ScanEntry
-from quscli.stages.run import Run
+from quscli.stages.run import Run, once_per_scan
 
 
 def update(run: Run) -> None:
@@ -45,6 +45,7 @@ def check(run: Run) -> None:
         duplicates.check_files(run)
 
 
+@once_per_scan
 def scan_job(run: Run, scan: ScanEntry) -> Job:
     high = scan.file_high and with_companions(scan.file_high)
     arguments = {"files": with_companions(scan.file), "acquisition": scan.acquisition, "high": high}
@@ -63,6 +64,7 @@ def roi_job(run: Run, scan: ScanEntry) -> Job:
     )
 
 
+@once_per_scan
 def phantom_job(run: Run, scan: ScanEntry) -> Job:
     """The same job for all scans that share a phantom."""
     settings = run.study.ingest

@@ -15,7 +15,7 @@ from quscli.maps import ESTIMATORS
 from quscli.maps.estimator import Maps, Phantom
 from quscli.stages import envelope, groups, ingest
 from quscli.stages.cohort import ScanEntry
-from quscli.stages.run import Run
+from quscli.stages.run import Run, once_per_scan
 
 DIGITS = 3  # Of a measured setting. One more patient then seldom changes it, and so recomputes nothing.
 
@@ -35,6 +35,7 @@ def check(run: Run) -> None:
             )
 
 
+@once_per_scan
 def jobs(run: Run, scan: ScanEntry) -> list[Job]:
     made = []
     inputs = {"scan": ingest.scan_job(run, scan), "envelope": envelope.job(run, scan)}
