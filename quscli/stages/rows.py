@@ -1,7 +1,7 @@
 """The rows that models take: one for each visit, scan or frame, with its features and images."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -70,8 +70,14 @@ def _image_sources(run: Run, keys: pd.DataFrame) -> list[dict]:
 
 
 def _load(files: list[Path], frame: int | None) -> np.ndarray:
-    stored = [load_arrays(file, "images")[0] for file in files]
+    stored = [_stored(file, file.stat().st_ctime_ns) for file in files]
     stack = np.concatenate([s["images"] if frame is None else s["images"][s["frame"] == frame] for s in stored])
     if not len(stack):
         raise InputError(f"{files[0]} holds no image of frame {frame}. Set features.unit to scan or patient.")
     return stack
+
+
+@lru_cache(maxsize=1)
+def _stored(file: Path, _changed: int) -> dict[str, np.ndarray]:
+    """The rows of a scan's frames follow each other, and share one reading."""
+    return load_arrays(file, "images")[0]
