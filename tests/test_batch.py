@@ -131,7 +131,7 @@ def test_a_run_that_cannot_write_ends_with_1_and_resumes(fresh, undisturbed):
         resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
 
     assert exit_code(start("evaluate", fresh, prepare=limit)) == 1
-    assert "Make room and run again" in next(fresh.parent.glob("results/logs/*")).read_text()
+    assert "finished results are kept" in next(fresh.parent.glob("results/logs/*")).read_text()
     assert pd.read_csv(fresh.parent / "results/failures.csv").empty
     redone(fresh)
     assert numbers(fresh.parent / "results") == undisturbed

@@ -124,4 +124,4 @@ def _explained(error: Exception, output: Path) -> tuple[QusError, bool]:
 
 def cannot_write(error: OSError, output: Path) -> str:
     reason = os.strerror(error.errno or 0)
-    return f"Cannot write in {output}: {reason}. Make room and run again: finished results are kept."
+    return f"Cannot write in {output}: {reason}. Mend that and run again: finished results are kept."

@@ -20,6 +20,8 @@ from quscli.engine.workers import ThisProcess
 
 log = logging.getLogger(__name__)
 
+tqdm.monitor_interval = 0  # A process that forks should have no second thread.
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -122,7 +124,7 @@ class Runner:
                 if not waiting[other]:
                     ready.appendleft(other)  # Its input is still in memory.
 
-        with tqdm(desc=self._announced, total=len(steps), leave=False, disable=None) as progress:
+        with tqdm(desc=self._announced, total=len(steps), miniters=1, leave=False, disable=None) as progress:
             while ready or running or second_tries:
                 if ready and running < pool.capacity:
                     step = steps[name := ready.popleft()]

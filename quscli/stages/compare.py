@@ -92,6 +92,7 @@ def _differences(name: str, expected: pd.DataFrame, found: pd.DataFrame, toleran
         if moved.any():
             row = gap[moved].idxmax() if numeric else moved.idxmax()
             example = f"{'most' if numeric else 'first'} in {row}: {_shown(was[row])} -> {_shown(now[row])}"
+            example += f" ({now[row] - was[row]:+.2g})" if numeric and np.isfinite(gap[row]) else ""
             yield f"{column} moved in {moved.sum()} of {len(rows)} rows, {example}"
 
 
