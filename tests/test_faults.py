@@ -160,7 +160,7 @@ def test_lost_tracking_small_rois_narrow_bands_and_odd_settings_are_flagged():
         "the ROI was not tracked in 20 of 30 frames",
         "the ROI is only 40 mm²",
         "the usable band is only 3.5 to 4.0 MHz",
-        "probe is 6C1, but 4C1 in most scans; focus_mm is 60, but 40 in most scans",
+        "probe is 6C1, where the cohort's commonest is 4C1; focus_mm is 60, where the cohort's commonest is 40",
     ]
     assert (found.concern[0], found.concern.idxmax()) == (0, 4)
 
@@ -174,6 +174,12 @@ def test_log_compressed_and_channel_data_are_refused_as_such(tmp_path):
     for file in (files.write_ultrasonix(tmp_path / "a.rf", speckle(), kind=2), tmp_path / "a.raw.bmode"):
         with pytest.raises(ScanError, match="log-compressed"):
             read(file, **BARE)
+
+
+def test_no_rf_estimator_takes_a_b_mode_image(tmp_path):
+    Image.fromarray(np.random.default_rng(0).integers(1, 255, (200, 200), np.uint8)).save(tmp_path / "a.png")
+    study = study_of(tmp_path, [{"patient": "p", "file": "a.png", "pixel_mm": [0.1, 0.1]}], roi="whole")
+    assert "RF estimators cannot use it" in run(study, exit_code=3)
 
 
 def test_a_constant_patch_is_left_out_and_counted(tmp_path):
@@ -204,7 +210,7 @@ def test_one_scan_under_two_patients_is_refused(tmp_path, copy):
     if copy in ("jpeg", "dicom"):
         grey = (28 * np.log1p(envelope(speckle(0, (1, 200, 1280))[0] - 60.0)[:, ::6].T)).astype(np.uint8, order="C")
         Image.fromarray(grey).save(first := tmp_path / "a.png")
-        Image.fromarray(grey).save(tmp_path / "b.jpg", quality=85)
+        Image.fromarray(grey).save(tmp_path / "b.jpg", quality=75)
         second = (
             tmp_path / "b.jpg" if copy == "jpeg" else files.write_dicom(tmp_path / "b.dcm", grey[None].repeat(2, 0))
         )

@@ -9,9 +9,10 @@ import pytest
 import scan_files as files
 import scipy
 from ingested import BARE, brightest_mm, point_target, read, run, speckle, study_of, table
-from PIL import Image
+from PIL import Image, ImageDraw
 from scan_files import IQ_KINDS, RF_KINDS, write_as
 
+from quscli.artifacts.signals import load_scan
 from quscli.core.errors import ScanError
 from quscli.dsp.envelope import envelope
 from quscli.maps import xu
@@ -50,7 +51,7 @@ def test_siemens_convex_lines_are_chosen_by_focal_zone(tmp_path, direction):
     origins = 49 * np.sin(angles), 49 * (np.cos(angles) - 1)
     zones = [point_target(origins, angles, target, 5) for target in ((4, 20), (-25, 38))]
     file = files.write_siemens(tmp_path / "a.rfd", zones, *origins, angles, start_mm=5)
-    with pytest.raises(ScanError, match="2 focal zones. Set focal_zone"):
+    with pytest.raises(ScanError, match=r"2 focal zones\. Set focal_zone"):
         read(file, tgc="none")
     scan = read(file, tgc="none", focal_zone=2)
     assert brightest_mm(scan) == pytest.approx((-25, 38), abs=0.05)
@@ -98,6 +99,14 @@ def test_a_mirrored_spectrum_is_noticed_and_mended(tmp_path):
     stated = BARE | {"sampling_mhz": 5, "demodulation_mhz": 2.5}
     assert "mirrored" in read(file, **stated).no_spectra
     assert np.corrcoef(read(file, **stated, iq_order="qi").rf[0].ravel(), speckle()[0, :, ::2].ravel())[0, 1] > 0.99
+
+
+def test_a_flat_phantom_may_have_a_layout_of_its_own(tmp_path):
+    file, stated = write_as("flat", tmp_path, speckle())
+    layout = files.write_flat(tmp_path / "phantom.dat", speckle(1)[:, :40])
+    phantom = {"file": "phantom.dat", "attenuation_db_cm_mhz": 0.7, "acquisition": {"binary": layout}}
+    run(study_of(tmp_path, [{"patient": "p", "file": file}], acquisition=stated, phantom=phantom), "ingest")
+    assert (load_scan(next(tmp_path.glob("results/phantoms/*/scan.h5"))).rf == speckle(1)[:, :40]).all()
 
 
 def test_swapped_axes_are_refused(tmp_path):
@@ -149,6 +158,18 @@ def test_no_identity_in_a_header_reaches_the_output(tmp_path):
         path.read_bytes() for path in (tmp_path / "results").rglob("*") if path.is_file()
     )
     assert not [word for word in (b"Private", b"19470813", b"Infirmary") if word in written]
+
+
+def test_writing_around_an_image_stays_out_of_its_exported_picture(tmp_path):
+    screen, tissue = np.zeros((300, 400), np.uint8), np.s_[60:280, 80:340]
+    screen[tissue] = np.random.default_rng(0).integers(20, 200, (220, 260))
+    written = Image.fromarray(screen.copy())
+    ImageDraw.Draw(written).rectangle((0, 0, 400, 24), 70)
+    for place in ((5, 4), (90, 32), (2, 150)):
+        ImageDraw.Draw(written).text(place, "Roe 1947", 255, font_size=16)
+    written.save(tmp_path / "a.png")
+    run(study_of(tmp_path, [{"patient": "p", "file": "a.png"}], roi="whole"), "ingest")
+    assert (np.asarray(Image.open(tmp_path / "results/bmode/p-a.png")) == screen).all()
 
 
 def test_images_and_their_partners_reach_the_envelope_stage(tmp_path):

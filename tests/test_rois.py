@@ -17,6 +17,7 @@ from quscli.artifacts.files import load_arrays
 from quscli.core.acquisition import Acquisition
 from quscli.core.errors import ScanError
 from quscli.readers.masks import read_raster
+from quscli.readers.outlines import are_holes
 from quscli.readers.recording import Recording, to_scan
 from quscli.readers.rois import read_mask
 
@@ -172,6 +173,23 @@ def test_a_bad_outline_is_refused(tmp_path, content, said):
     (tmp_path / "a.json").write_text(content)
     with pytest.raises(ScanError, match=said):
         read_mask(tmp_path / "a.json", scan_of(speckle()))
+
+
+@pytest.mark.parametrize(
+    "names, holes",
+    [
+        (["Segment_1", "Segment_2", "Portal vein"], [False, False, True]),
+        (["whole lobe", "hole"], [False, True]),
+        (["Liver without vessels", "kidney", "liver_vessel", "liver 2"], [False, True, True, False]),
+    ],
+)
+def test_names_say_which_shapes_are_cut_out(names, holes):
+    assert are_holes(names) == holes
+
+
+def test_a_mask_of_several_labels_is_refused(tmp_path):
+    with pytest.raises(ScanError, match="2 different labels"):
+        read_mask(save_mask(tmp_path / "m.npy", grid_mask() * (1 + np.arange(1280) // 1000)), scan_of(speckle()))
 
 
 def blank_image(columns, rows):

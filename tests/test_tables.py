@@ -76,7 +76,7 @@ def test_a_workbook_reads_as_the_clean_table(tmp_path):
     ]
     book.copy_worksheet(sheet)
     book.save(path)
-    with pytest.raises(InputError, match="several sheets.*Name the one to read 'patients'"):
+    with pytest.raises(InputError, match=r"several sheets.*Name the one to read 'patients'"):
         values(path)
     sheet["C5"] = "=C4/2"
     book.save(path)

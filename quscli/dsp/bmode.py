@@ -101,7 +101,10 @@ def _amplitude(scan: Scan, step: int) -> tuple[np.ndarray, int]:
     rf, summed, parts = scan.rf, max(step // scan.upsampling, 1), []
     for first in range(0, rf.shape[1], LINES_AT_ONCE):
         lines = slice(first, first + LINES_AT_ONCE)
-        part = np.abs(rf.baseband(0, lines)) if isinstance(rf, Remodulated) else envelope(without_offset(rf[0, lines]))
+        if isinstance(rf, Remodulated):
+            part = np.abs(rf.baseband(0, lines))
+        else:  # The padding keeps the transmit pulse from wrapping round onto the deepest echoes.
+            part = envelope(np.pad(without_offset(rf[0, lines]), ((0, 0), (0, rf.shape[2] // 4))))[:, : rf.shape[2]]
         part = part[:, : part.shape[1] // summed * summed]
         parts.append(part.reshape(-1, summed) @ np.ones(summed, np.float32))
     return np.concatenate(parts).reshape(rf.shape[1], -1), summed * scan.upsampling

@@ -9,7 +9,7 @@ from quscli.core.scan import Scan
 
 PLACES = 24  # Along each axis.
 MOST_FRAMES = 64
-LEAST_LIKENESS = 0.6  # Unrelated speckle gives 0, with an SD near 0.05.
+LEAST_LIKENESS = 0.55  # Unrelated speckle gives 0, with an SD near 0.05.
 LEAST_MARKS = 150
 ROWS_AT_ONCE = 512
 
@@ -21,15 +21,16 @@ def marks(scan: Scan) -> np.ndarray:
     """
     rf = scan.rf
     frames = (rf.pairs[..., int(rf.q_first)] if isinstance(rf, Remodulated) else rf)[:MOST_FRAMES]
+    gap = 5 if min(frames.shape[1:]) > 4 * PLACES else 2  # Wider differences outlast compression.
     line, sample = (
-        np.unique(np.linspace(margin, length - 3 - margin, PLACES).astype(int).clip(0))
+        np.unique(np.linspace(margin, length - 1 - gap - margin, PLACES).astype(int).clip(0))
         for length in frames.shape[1:]
         for margin in [length // 5 * (length > 4 * PLACES)]
     )
     a, b, c, d = (
         frames[:, (line[:, None] + across) % frames.shape[1], (sample + along) % frames.shape[2]].astype(np.float64)
-        for across in (0, 2)
-        for along in (0, 2)
+        for across in (0, gap)
+        for along in (0, gap)
     )
     return np.sign(a - b - c + d).astype(np.int8).reshape(len(frames), -1)
 

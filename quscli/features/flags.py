@@ -57,7 +57,11 @@ def _flags(scan: dict[str, Any], usual: dict[str, Any]) -> Iterator[Flag]:
         yield lost / frames / 2, f"the ROI was not tracked in {lost:.0f} of {frames:.0f} frames"
     for key, value in usual.items():
         if key in scan and not agree(scan[key], value):
-            yield 0.5, f"{key} is {scan[key]}, but {value} in most scans"
+            yield 0.5, f"{key} is {_worded(scan[key])}, where the cohort's commonest is {_worded(value)}"
+
+
+def _worded(value: float | str) -> str:
+    return value if isinstance(value, str) else f"{value:.4g}"
 
 
 def _area_scale(scan: dict[str, Any]) -> float:

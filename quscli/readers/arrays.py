@@ -23,6 +23,10 @@ CHANNEL_DATA = re.compile(r"RcvData|channel_?data", re.IGNORECASE)  # As Verason
 NPY_HEADER_BYTES = 10_000
 
 
+class SeveralArraysError(ScanError):
+    """It is unclear which array is meant."""
+
+
 def _mat(path: Path, variable: str | None) -> np.ndarray:
     if h5py.is_hdf5(path):  # Version 7.3 stores the axes in the reverse of the order that MATLAB shows.
         return _hdf5(path, variable).T
@@ -76,7 +80,7 @@ def _npy(content: np.ndarray) -> np.ndarray:
 def _named(variable: str | None, shapes: Shapes) -> str:
     images = [variable] if variable else [name for name, shape in shapes.items() if sum(n > 1 for n in shape) >= 2]
     if len(images) != 1:
-        raise ScanError(f"set `variable` to the name of the array. The file holds: {', '.join(shapes)}.")
+        raise SeveralArraysError(f"set `variable` to the name of the array. The file holds: {', '.join(shapes)}.")
     if CHANNEL_DATA.search(images[0]):
         raise ScanError(f"'{images[0]}' appears to be channel data. Beamform it first.")
     return images[0]

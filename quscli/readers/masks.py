@@ -1,4 +1,4 @@
-"""Masks in image files, bare arrays, NRRD and NIfTI. Any value but zero is inside."""
+"""Masks in image files, bare arrays, NRRD and NIfTI. They are zero outside the ROI."""
 
 import warnings
 from pathlib import Path
@@ -9,8 +9,10 @@ from quscli.core.acquisition import Acquisition
 from quscli.core.errors import ScanError
 from quscli.core.extras import require
 from quscli.readers import images, reader_for
+from quscli.readers.arrays import SeveralArraysError
 from quscli.readers.limits import check_size
-from quscli.readers.outlines import HOLE
+from quscli.readers.outlines import are_holes
+from quscli.readers.recording import Reader
 
 MOST_LABELS = 32
 VOLUMES = (".nrrd", ".nii", ".nii.gz", ".mha", ".mhd")  # Their first axis runs along a picture's rows.
@@ -21,7 +23,7 @@ def read_raster(path: Path, size: tuple[int, int]) -> np.ndarray:
     name = path.name.lower()
     if name.endswith(images.READER.suffixes):
         pixels = images.read_pixels(path)
-        mask = pixels if pixels.ndim == 2 else pixels[..., :3].max(axis=2) * (pixels[..., 3] > 0)
+        mask = pixels if pixels.ndim == 2 else images.luma(pixels.astype(np.float32) * 100) * (pixels[..., 3] > 0)
     elif name.endswith(".nrrd"):
         mask = _nrrd(path, size)
     elif name.endswith((".nii", ".nii.gz")):
@@ -29,14 +31,25 @@ def read_raster(path: Path, size: tuple[int, int]) -> np.ndarray:
         check_size(image.shape, image.get_data_dtype().itemsize, path.stat().st_size)
         mask = np.asarray(image.dataobj)
     elif reader := reader_for(path):
-        mask = reader.read(path, Acquisition()).data
+        mask = _only_array(reader, path)
     else:
         raise ScanError("no reader knows this kind of ROI. Give .json, .roi, .zip, .png, .npy, .mat, .nrrd or .nii.")
     if mask.dtype.kind not in "biuf":
         raise ScanError(f"it holds {mask.dtype} values. Give a mask that is zero outside the ROI.")
     mask = np.nan_to_num(mask, nan=0) if mask.dtype.kind == "f" else mask
-    is_soft = name.endswith((".jpg", ".jpeg")) or len(np.unique(mask.ravel("K")[::7])) > MOST_LABELS
-    return _hardened(mask) if is_soft else mask != 0
+    labels = len(np.unique(mask[mask != 0]))
+    if name.endswith((".jpg", ".jpeg")) or labels > MOST_LABELS:
+        return _hardened(mask)
+    if labels > 1:
+        raise ScanError(f"it holds {labels} different labels, and which is the ROI is unknown. Set the others to zero.")
+    return mask != 0
+
+
+def _only_array(reader: Reader, path: Path) -> np.ndarray:
+    try:
+        return reader.read(path, Acquisition()).data
+    except SeveralArraysError as error:
+        raise ScanError("it does not hold exactly one array. Save the mask alone in its file.") from error
 
 
 def _hardened(mask: np.ndarray) -> np.ndarray:
@@ -62,10 +75,11 @@ def _segments(data: np.ndarray, header: dict[str, str], size: tuple[int, int]) -
     """3D Slicer's segments, less those named as holes."""
     layers = data if data.ndim == 4 else data[None]
     inside, holes = np.zeros((2, *layers.shape[1:]), bool)
-    for number in range(sum(key.startswith("Segment") and key.endswith("_ID") for key in header)):
+    count = sum(key.startswith("Segment") and key.endswith("_ID") for key in header)
+    for number, is_hole in enumerate(are_holes([header.get(f"Segment{n}_Name", "") for n in range(count)])):
         layer = layers[int(header.get(f"Segment{number}_Layer", number))]
         value = header.get(f"Segment{number}_LabelValue")
-        target = holes if HOLE.search(header.get(f"Segment{number}_Name", "")) else inside
+        target = holes if is_hole else inside
         target |= layer == int(value) if value else layer != 0
     mask = inside & ~holes
     # Slicer may crop a segmentation to its segments, and then notes where it lay.

@@ -16,7 +16,9 @@ import numpy as np
 from quscli.core.errors import ScanError
 from quscli.readers.limits import check_text_size
 
-HOLE = re.compile(r"vessel|vein|hole|exclu", re.IGNORECASE)
+HOLE = re.compile(r"vessel|vein|arter|(?<!w)hole|exclu")
+LIVER = re.compile(r"liver|parenchym")
+WITHOUT = re.compile(r"(?<=[\W_])(without|excluding|minus|no)[\W_].*")
 ELLIPSE_POINTS = 180
 MOST_POINTS = 20_000
 
@@ -28,6 +30,15 @@ class Outline:
     is_hole: bool = False
 
 
+def are_holes(names: list[str]) -> list[bool]:
+    """Which of the shapes with these names are cut out: vessels, and all else where the liver is named."""
+    names = [WITHOUT.sub("", name.lower()) for name in names]
+    is_liver = [bool(LIVER.search(name) and not HOLE.search(name)) for name in names]
+    return [
+        not liver if any(is_liver) else bool(HOLE.search(name)) for name, liver in zip(names, is_liver, strict=True)
+    ]
+
+
 def read_outlines(path: Path, size: tuple[int, int]) -> list[Outline]:
     """`size` is the width and height of the picture."""
     check_text_size(path.stat().st_size)
@@ -37,19 +48,23 @@ def read_outlines(path: Path, size: tuple[int, int]) -> list[Outline]:
         except json.JSONDecodeError as error:
             raise ScanError(f"it is not valid JSON ({error}). Mend it there, or save it again.") from error
     if path.suffix.lower() == ".roi":
-        return [Outline(_imagej(path.read_bytes()).rings)]
+        return [Outline(_imagej(path.read_bytes()))]
     with zipfile.ZipFile(path) as archive:
         entries = [entry for entry in archive.infolist() if re.search(r"(^|/)[^./][^/]*\.roi$", entry.filename)]
         check_text_size(sum(entry.file_size for entry in entries))
-        return [_imagej(archive.read(entry), entry.filename) for entry in entries]
+        holes = are_holes([Path(entry.filename).stem for entry in entries])
+        return [Outline(_imagej(archive.read(entry)), hole) for entry, hole in zip(entries, holes, strict=True)]
 
 
 def _from_json(content: Any, size: tuple[int, int]) -> list[Outline]:
     if isinstance(content, list):
         return [Outline([_ring(content)])]
     if "polygon" in content:
-        holes = (Outline([_ring(hole)], is_hole=True) for hole in content.get("holes", ()))
-        return [Outline([_ring(content["polygon"])]), *holes]
+        for key in content.keys() - {"polygon", "holes"}:
+            if "hole" in key.lower():
+                raise ScanError(f"unknown key '{key}'. Did you mean 'holes'?")
+        cut = (Outline([_ring(hole)], is_hole=True) for hole in content.get("holes") or ())
+        return [Outline([_ring(content["polygon"])]), *cut]
     if "shapes" not in content:
         raise ScanError('it is not an outline. Give a labelme file, [[x, y], ...], or {"polygon": ..., "holes": ...}.')
     drawn_on = int(content.get("imageWidth") or size[0]), int(content.get("imageHeight") or size[1])
@@ -58,7 +73,8 @@ def _from_json(content: Any, size: tuple[int, int]) -> list[Outline]:
             f"it was drawn on a picture of {drawn_on[0]} x {drawn_on[1]} pixels, but the scan's is "
             f"{size[0]} x {size[1]}. Draw it on the picture in the output's bmode folder."
         )
-    return [Outline([_labelme(shape)], bool(HOLE.search(shape.get("label") or ""))) for shape in content["shapes"]]
+    holes = are_holes([str(shape.get("label")) for shape in content["shapes"]])
+    return [Outline([_labelme(shape)], hole) for shape, hole in zip(content["shapes"], holes, strict=True)]
 
 
 def _labelme(shape: dict[str, Any]) -> np.ndarray:
@@ -74,7 +90,7 @@ def _labelme(shape: dict[str, Any]) -> np.ndarray:
     raise _no_area(kind)
 
 
-def _imagej(content: bytes, name: str = "") -> Outline:
+def _imagej(content: bytes) -> list[np.ndarray]:
     from roifile import ROI_TYPE, ImagejRoi
 
     roi = ImagejRoi.frombytes(content)
@@ -89,7 +105,7 @@ def _imagej(content: bytes, name: str = "") -> Outline:
         rings = [(_rectangle if roi.roitype == ROI_TYPE.RECT else _ellipse)(*bounds)]
     else:
         raise _no_area(roi.roitype.name.lower())
-    return Outline(rings, bool(HOLE.search(f"{name} {roi.name}")))
+    return rings
 
 
 def _no_area(kind: str) -> ScanError:

@@ -41,7 +41,7 @@ def _follow(path: Path, scan: Path, roi: Path, settings: Envelope, limits: quali
         region, tracking = track.region, {"frames_not_tracked": int(track.lost.sum())}
     measures = quality.measure(region) | tracking
     quality.check(measures, limits)
-    rounded = {name: float(f"{value:.4g}") for name, value in measures.items()}
+    rounded = {name: value if isinstance(value, int) else float(f"{value:.4g}") for name, value in measures.items()}
     save_region(path, region, rounded | _settings(recorded))
 
 

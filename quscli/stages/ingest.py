@@ -13,6 +13,7 @@ from quscli.core.errors import ScanError
 from quscli.core.problems import gathering
 from quscli.core.scan import Scan
 from quscli.dsp.bmode import picture_of
+from quscli.dsp.burnt_in import tissue_only
 from quscli.engine.digests import value_digest
 from quscli.engine.job import Job
 from quscli.readers import read_scan, with_companions
@@ -71,7 +72,7 @@ def phantom_job(run: Run, scan: ScanEntry) -> Job:
     assert scan.phantom and settings.phantom
     # The study's own phantom has the study's acquisition; one named in a scan's row has that row's.
     base = settings.acquisition if scan.phantom == settings.phantom.file else scan.acquisition
-    acquisition = base.model_copy(update=settings.phantom.acquisition.model_dump(exclude_none=True))
+    acquisition = base.model_copy(update={key: own for key, own in settings.phantom.acquisition if own is not None})
     files = with_companions(scan.phantom)
     identity = value_digest([[run.runner.ledger.digest(file) for file in files], acquisition])[:12]
     path = run.study.output / "phantoms" / identity / "scan.h5"
@@ -94,7 +95,9 @@ def _jobs(run: Run, scan: ScanEntry) -> list[Job]:
 
 
 def _export_picture(path: Path, scan: Path) -> None:
-    Image.fromarray(picture_of(load_scan(scan))).save(path, "PNG", compress_level=0)  # Speckle hardly compresses.
+    picture = picture_of(recorded := load_scan(scan))
+    # Speckle hardly compresses.
+    Image.fromarray(tissue_only(picture) if recorded.is_bmode else picture).save(path, "PNG", compress_level=0)
 
 
 def _convert(path: Path, files: list[Path], acquisition: Acquisition, high: list[Path] | None = None) -> None:
