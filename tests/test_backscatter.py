@@ -53,6 +53,13 @@ def test_a_step_with_depth_is_not_taken_for_attenuation(calibration):
     assert profile[-3:].mean() - profile[:3].mean() == pytest.approx(10, abs=0.5)
 
 
+def test_a_bright_inclusion_leaves_the_attenuation_map_flat(calibration):
+    rf = simulated_scan(Tissue(0.7), (4, 256, 1536)).rf - 60.0
+    rf[:, 80:176, 800:1160] *= 10**0.5
+    local = estimate(region_of(scan_of(rf), (14, 56)), Backscatter(frequency_mhz=3), calibration).values["acs_map"]
+    assert np.sqrt(np.nanmean((local - 0.7) ** 2)) < 0.2
+
+
 def test_the_plain_maps_agree_with_a_loop_over_blocks(calibration):
     region = region_of(simulated_scan(Tissue(0.8), (1, 128, 1536)))
     settings = Backscatter(frequency_mhz=3, regularisation=0, total_attenuation=0.8, band_mhz=(1.8, 3.6))
@@ -86,7 +93,7 @@ def test_reweighting_reaches_the_minimum_of_the_stated_cost():
         return np.mean(residual**2, axis=-1).sum() / 2 + 0.5 * np.sqrt(squares + 1e-6).sum()
 
     expected = optimize.minimize(cost, np.zeros(24)).x[:12].reshape(4, 3)
-    assert regularised_slopes(y[None], x, 0.5)[0] == pytest.approx(expected, abs=0.02)
+    assert regularised_slopes(y[None], x, 0.5, np.inf)[0] == pytest.approx(expected, abs=0.02)
 
 
 def test_a_gap_in_the_roi_stays_empty(calibration):

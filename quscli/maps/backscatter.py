@@ -15,6 +15,7 @@ from quscli.maps.estimator import Arrays, CohortSettings, Estimator, Maps, Outpu
 from quscli.maps.reference import LEAST_LINES, SpectralRatio, SpectralSettings, calibrate, spectral_ratio
 
 STEP_DB = 2.5  # Neighbouring blocks that differ by more than attenuation explains lie in different tissues.
+EDGE_DB = 3  # The same for one frame of the maps, whose blocks are noisier.
 
 OUTPUTS = {
     "bsc_db": Output("Backscatter coefficient", "dB"),
@@ -42,7 +43,7 @@ class Backscatter(SpectralSettings):
     block_wavelengths: Annotated[float, Field(ge=5, le=200)] = 20
     """The width of the maps' blocks, in wavelengths at `frequency_mhz`. They overlap by half."""
     regularisation: Annotated[float, Field(ge=0, le=100)] = 1
-    """The weight of total variation in the attenuation map. 0 gives the plain map; 10 halves real contrast."""
+    """The weight of total variation in the attenuation map. 0 gives the plain map; more also flattens real contrast."""
 
     references = (
         "Yao LX, Zagzebski JA, Madsen EL. Backscatter coefficient measurements using a reference phantom to extract "
@@ -102,7 +103,7 @@ def estimate(region: Region, settings: Backscatter, calibration: Arrays) -> Maps
     local = np.full(relative.shape, np.nan)
     apart_cm = 2 * hop * geometry.sample_spacing_mm / 10
     differences = blocks[:, :, :-2] - blocks[:, :, 2:]
-    local[..., 1:-1] = regularised_slopes(differences, 2 * apart_cm * frequency, settings.regularisation)
+    local[..., 1:-1] = regularised_slopes(differences, 2 * apart_cm * frequency, settings.regularisation, EDGE_DB)
 
     midband = intercept + slope * settings.frequency_mhz
     found = coefficient, exponent, slope, intercept, midband, relative, local + phantom_attenuation

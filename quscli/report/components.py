@@ -40,7 +40,7 @@ def _components(results: Results) -> Figure | None:
     for axes, other in ((first, 1), (second, 2)):
         _regions(axes, scores[:, [0, other]], codes, colours)
         dots = {
-            str(name): axes.scatter(*scores[codes == code][:, [0, other]].T, 7, [colours[code]], linewidths=0)
+            str(name): axes.scatter(scores[codes == code, 0], scores[codes == code, other], 7, [colours[code]], lw=0)
             for code, name in enumerate(classes)
         }
         axes.set(xlabel=f"PC 1 ({shares[0]:.0%} of variance)", ylabel=f"PC {other + 1} ({shares[other]:.0%})")

@@ -54,7 +54,7 @@ def _course(results: Results) -> Figure | None:
             at = own.groupby("place").value.agg(["mean", "sem"])
             style = {"color": colours[label], "marker": "o", "markersize": 3, "elinewidth": 1}
             handles[label] = axes.errorbar(at.index, at["mean"], at["sem"], **style).lines[0]
-        axes.set_xticks(places, places.index, **({"rotation": 40, "ha": "right"} if slant else {}))
+        axes.set_xticks(places, places.index, rotation=40 * slant, ha="right" if slant else "center")
         axes.set(xlabel="Visit", ylabel=words.unit(name))
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     if handles:

@@ -51,7 +51,7 @@ def design(patients: int | None, size: str, random: np.random.Generator) -> Desi
                     "backscatter_exponent": exponent,
                     "hscan_attenuation": attenuation,
                     "burr_b": b,
-                    "burr_lambda": round(echo_rms(PROBE, tissue, np.mean(roi["depth_mm"])) * np.sqrt(b - 2), 1),
+                    "burr_lambda": round(echo_rms(PROBE, tissue, sum(roi["depth_mm"]) / 2) * np.sqrt(b - 2), 1),
                 }
             )
     table = pd.DataFrame(rows)
