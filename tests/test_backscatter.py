@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import optimize
+from support import region_of, scan_of, simulated_scan
 
 from quscli.core.errors import ScanError
 from quscli.dsp.total_variation import regularised_slopes
@@ -10,7 +11,6 @@ from quscli.maps.backscatter import Backscatter, estimate
 from quscli.maps.estimator import Phantom
 from quscli.maps.reference import calibrate, spectral_ratio
 from quscli.simulate.rf import Tissue
-from support import region_of, scan_of, simulated_scan
 
 SHAPE = (12, 128, 1536)
 

@@ -3,17 +3,17 @@
 from dataclasses import replace
 
 import numpy as np
+import plain
 import pytest
 from scipy import stats
+from support import region_of, scan_of, simulated_scan
 
-import plain
 from quscli.core.errors import ScanError
 from quscli.dsp.windows import Grid
 from quscli.features.summaries import STATISTICS, Summaries, frame_features
 from quscli.maps import burr, entropy, nakagami
 from quscli.maps.estimator import WindowSettings
 from quscli.simulate import rf
-from support import region_of, scan_of, simulated_scan
 
 pytestmark = pytest.mark.kernels
 PLAIN = [(nakagami, plain.nakagami_m, 1e-4), (entropy, plain.entropy, 1e-5)]

@@ -1,15 +1,15 @@
 from dataclasses import replace
 
 import numpy as np
-import pytest
-
 import plain
+import pytest
+from support import PROBE, region_of, simulated_scan
+
 from quscli.core.errors import ScanError
 from quscli.dsp.hermite import hermite_channels, hermite_filter
 from quscli.maps import hscan, pulse
 from quscli.maps.estimator import Phantom
 from quscli.simulate.rf import Probe, Tissue, echo_rms
-from support import PROBE, region_of, simulated_scan
 
 pytestmark = pytest.mark.kernels
 PULSE = {"centre_mhz": PROBE.centre_mhz, "spectral_sd_mhz": PROBE.spectral_sd_mhz}

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 from PIL import Image
 from scipy import io
+from support import PROBE, quscli, write_study
 
 from quscli.artifacts.signals import load_maps
 from quscli.simulate.rf import Tissue, burr, echo_rms, homodyned_k, nakagami, simulate_rf
 from quscli.stages.pipeline import run_study
-from support import PROBE, quscli, write_study
 
 SHAPE, ROI = (30, 128, 1856), {"depth_mm": [38, 68]}
 OFF = {"homodyned_k": False, "attenuation": False}

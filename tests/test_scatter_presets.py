@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
+from support import quscli, write_study
 
 from quscli.config.load import load_study
 from quscli.report.components import principal_components
 from quscli.report.course import visit_places
-from support import quscli, write_study
 
 
 def simulated(folder, preset, patients):

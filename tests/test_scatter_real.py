@@ -2,14 +2,14 @@
 
 import numpy as np
 import pandas as pd
+import plain
 import pytest
 from scipy import stats
+from support import quscli, write_study
 
-import plain
 from quscli.artifacts.signals import load_maps, load_region, load_scan
 from quscli.dsp.decay import depth_decay
 from quscli.maps import entropy, hscan, nakagami
-from support import quscli, write_study
 
 MAPS = {
     "homodyned_k": False,

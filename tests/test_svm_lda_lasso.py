@@ -8,6 +8,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import lasso_path as plain_lasso_path
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
+from support import cohort
 
 from quscli.models import smo
 from quscli.models.inner import inner_folds, normal_scaling
@@ -16,7 +17,6 @@ from quscli.models.svm import Svm, SvmSettings
 from quscli.models.tuned_forest import TunedForest
 from quscli.selection import lasso
 from quscli.stats.roc import auc
-from support import cohort
 
 pytestmark = pytest.mark.kernels
 DATA, NEW = cohort(shift=1.5), cohort(shift=1.5, seed=1)
