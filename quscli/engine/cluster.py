@@ -20,6 +20,7 @@ class Dask:
     def __init__(self, connect: Callable[[], Any]) -> None:
         """`connect` gives a scheduler's address, or a cluster that is then ours to close."""
         self._distributed = require("distributed", "cluster")
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # Its tracebacks repeat our errors.
         self._closing = ExitStack()
         try:
             target = connect()
@@ -34,7 +35,7 @@ class Dask:
         self._ended = self._distributed.as_completed(loop=self._client.loop)
         self._names: dict[str, str] = {}
         count = len(self._client.nthreads())
-        log.info("Dask at %s: %s", self._client.scheduler.address, f"{count} workers" if count else "awaiting workers")
+        log.info("Dask at %s, workers so far: %d", self._client.scheduler.address, count)
 
     def submit(self, call: Call) -> None:
         future = self._client.submit(_run, call, pure=False)
