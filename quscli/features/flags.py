@@ -55,6 +55,12 @@ def _flags(scan: dict[str, Any], usual: dict[str, Any]) -> Iterator[Flag]:
         yield frozen / frames, f"{frozen:.0f} of {frames:.0f} frames ({frozen / frames:.0%}) repeat the one before"
     if (lost := scan.get("frames_not_tracked", 0)) > MOST_UNTRACKED * frames:
         yield lost / frames / 2, f"the ROI was not tracked in {lost:.0f} of {frames:.0f} frames"
+    if scan.get("hscan_gain_limited"):
+        yield 0.3, "noise limits the H-scan's correction in the deepest part of the ROI"
+    if scan.get("hscan_attenuation_negative"):
+        yield 0.5, "the H-scan's attenuation is negative"
+    if scan.get("burr_bound_fraction", 0) > 0.5:
+        yield 0.3, "the Burr fit is at its bounds in most frames"
     for key, value in usual.items():
         if key in scan and not agree(scan[key], value):
             yield 0.5, f"{key} is {_worded(scan[key])}, where the cohort's commonest is {_worded(value)}"
