@@ -67,7 +67,7 @@ def _preset_baselines(preset: str) -> list[str]:
 def _may_be_measured(run: Run, name: str) -> bool:
     """The features' full names are known only once the scans are processed."""
     outputs = [output for estimator in run.study.estimators for output in ESTIMATORS[estimator].outputs]
-    return bool(run.cohort.scans) and name.startswith((*outputs, *["brightness"] * bool(run.study.features.images)))
+    return bool(run.cohort.scans) and name.startswith((*outputs, *["mean_grey"] * bool(run.study.features.images)))
 
 
 def _column(run: Run, name: str) -> pd.Series:
