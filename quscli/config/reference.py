@@ -33,7 +33,9 @@ def reference() -> str:
 
 
 def description(field: FieldInfo) -> str:
-    return " ".join((field.description or "").split())
+    """A subsection that has no docstring of its own takes its class's."""
+    inner = _subsection(field.annotation)
+    return " ".join((field.description or (inner and inner.__doc__) or "").split())
 
 
 def _sections(kind: type[Settings], path: tuple[str, ...], seen: dict[type, str]) -> Iterator[str]:

@@ -1,21 +1,28 @@
 """The commented files that start a new study, written from the settings' own descriptions."""
 
 import json
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
 from quscli.config.load import read_preset
-from quscli.config.study import STAGES, Study
+from quscli.config.reference import description
+from quscli.config.study import STAGES, MapsSection, Study
 from quscli.core.errors import InputError
 from quscli.core.settings import Settings
+from quscli.models import MODELS
+from quscli.selection import SELECTORS
 
-INGEST = """\
+TABLES = """\
 scans: scans.csv        # Remove this line to work on the patient table alone.
 patients: patients.csv
+exclude: []             # Patients left out on purpose.
+"""
+FOR_RF = """\
 # What the scan files do not say. Nothing here is ever guessed: fill in what applies.
 acquisition:
   sampling_mhz:
-  centre_mhz:           # The transmit frequency, which nonlinearity maps need.
+  centre_mhz:           # The transmit frequency.
   start_depth_mm:
   line_spacing_mm:      # For a convex probe, give radius_mm and angle_step_deg instead.
   pulse_length_mm:
@@ -24,8 +31,12 @@ acquisition:
   tgc:                  # [depth in mm, gain in dB] points, such as [[0, 0], [80, 24]], or none.
 # roi: {depth_mm: [40, 70], lines: [16, 112]}    # For scans that have no ROI file.
 # phantom: {file: phantom.mat, attenuation_db_cm_mhz: 0.5}
-exclude: []             # Patients left out on purpose.
 """
+FOR_IMAGES = """\
+# DICOM, PNG and JPEG images need no more. RF scans need an `acquisition` section.
+# roi: whole            # For images that are cropped to the liver, and have no ROI file.
+"""
+WIDTH = 110
 
 
 def start_study(folder: Path, preset: str) -> None:
@@ -36,10 +47,11 @@ def start_study(folder: Path, preset: str) -> None:
         + "".join(f"{stage}: {stage}.yaml\n" for stage in STAGES),
         "scans.csv": f"patient,file,{'file_high,' * ('nonlinearity' in study.estimators)}roi\n",
         "patients.csv": "patient,steatosis,inflammation,fibrosis\n",
+        "ingest.yaml": f"study: study.yaml\n\n{TABLES}{FOR_RF if study.estimators else FOR_IMAGES}",
     }
-    for stage in STAGES:
-        body = INGEST if stage == "ingest" else "\n".join(_commented(getattr(study, stage))) + "\n"
-        files[f"{stage}.yaml"] = f"study: study.yaml\n\n{body}"
+    unused = {*MODELS, *SELECTORS} - {study.select.method, *study.train.models}
+    for stage in STAGES[1:]:
+        files[f"{stage}.yaml"] = "\n".join(["study: study.yaml", "", *_commented(getattr(study, stage), unused), ""])
     if taken := [name for name in files if (folder / name).exists()]:
         raise InputError(f"{folder} already holds {', '.join(taken)}. Choose another folder.")
     folder.mkdir(parents=True, exist_ok=True)
@@ -47,12 +59,19 @@ def start_study(folder: Path, preset: str) -> None:
         (folder / name).write_text(text, encoding="utf-8")
 
 
-def _commented(settings: Settings, indent: str = "") -> Iterator[str]:
+def _commented(settings: Settings, unused: set[str], indent: str = "") -> Iterator[str]:
     plain = settings.model_dump(mode="json")
     for name, field in type(settings).model_fields.items():
-        yield f"{indent}# {' '.join((field.description or name).split())}"
-        if isinstance(value := getattr(settings, name), Settings):
+        value = getattr(settings, name)
+        if isinstance(value, Settings) and (name in unused or not plain[name]):
+            continue
+        yield from textwrap.wrap(
+            description(field), WIDTH, initial_indent=f"{indent}# ", subsequent_indent=f"{indent}# "
+        )
+        if isinstance(value, Settings):
             yield f"{indent}{name}:"
-            yield from _commented(value, indent + "  ")
+            yield from _commented(value, unused, indent + "  ")
+        elif value is None:
+            yield f"{indent}{name}:" + " false" * isinstance(settings, MapsSection)
         else:
-            yield f"{indent}{name}:" + ("" if value is None else f" {json.dumps(plain[name])}")
+            yield f"{indent}{name}: {json.dumps(plain[name])}"
