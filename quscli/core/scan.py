@@ -11,6 +11,10 @@ from quscli.core.geometry import Geometry
 from quscli.core.iq import Remodulated
 from quscli.core.offset import without_offset
 
+Band = tuple[float, float]
+"""In cycles per sample."""
+ALL_FREQUENCIES = (0.0, 0.5)
+
 
 @dataclass(frozen=True)
 class Scan:
@@ -35,6 +39,10 @@ class Scan:
     def upsampling(self) -> int:
         """Samples of `rf` for each recorded sample."""
         return self.rf.factor if isinstance(self.rf, Remodulated) else 1
+
+    @property
+    def recorded_band(self) -> Band:
+        return self.rf.band if isinstance(self.rf, Remodulated) else ALL_FREQUENCIES
 
     def require_rf(self) -> None:
         if self.is_bmode:

@@ -1,21 +1,21 @@
 """The envelope of RF echoes."""
 
 import numpy as np
-from scipy import fft
+import scipy
 
 from quscli.core.compiled import kernel
+from quscli.core.offset import CONSTANT_RUN
 
 MARGIN_SAMPLES = 96  # Echoes beyond a crop that keep the transform's edge effects outside it.
-CONSTANT_RUN = 32  # No live echo holds one value for this many samples.
 
 
 def envelope(rf: np.ndarray) -> np.ndarray:
     """|analytic signal| along the last axis, by real FFTs in the precision of `rf`."""
     samples = rf.shape[-1]
-    length = fft.next_fast_len(samples, real=True)
-    spectrum = fft.rfft(rf, length)
+    length = scipy.fft.next_fast_len(samples, real=True)
+    spectrum = scipy.fft.rfft(rf, length)
     spectrum *= -1j  # irfft drops the imaginary part at DC and Nyquist, as the Hilbert transform must.
-    quadrature = fft.irfft(spectrum, length, overwrite_x=True)[..., :samples]
+    quadrature = scipy.fft.irfft(spectrum, length, overwrite_x=True)[..., :samples]
     return np.sqrt(rf * rf + quadrature * quadrature)
 
 

@@ -4,14 +4,14 @@ from itertools import pairwise
 from typing import Annotated
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from quscli.core.errors import ScanError
-from quscli.core.iq import Remodulated
 from quscli.core.scan import Region
 from quscli.core.settings import Settings
-from quscli.dsp.spectra import block_spectra, noise_floor, usable_band
+from quscli.dsp.spectra import block_spectra, noise_floor, recorded_bins, usable_band
 
 BLOCK_SAMPLES = 128
 TILE_LINES = 24
@@ -84,10 +84,7 @@ def _spectra(region: Region) -> Measures:
     """The noise floor is read off the frequencies that no echo reaches, in tiles of the ROI."""
     scan, (frames, lines, samples) = region.scan, region.envelope.shape
     length = min(BLOCK_SAMPLES * scan.upsampling, samples // 2 * 2)
-    frequency = np.fft.rfftfreq(max(length, 1))
-    low, high = scan.rf.band if isinstance(scan.rf, Remodulated) else (0, 0.5)
-    recorded = (frequency >= low) & (frequency <= high)
-    if recorded.sum() < 4 * SMOOTHED_BINS:
+    if recorded_bins(length // 2 + 1, scan.recorded_band).sum() < 4 * SMOOTHED_BINS:
         return {}
     groups = np.linspace(0, lines, max(1, lines // TILE_LINES), endpoint=False).astype(int)
     top = samples % (length // 2)  # The blocks end with the ROI, because noise comes from below.
@@ -95,15 +92,15 @@ def _spectra(region: Region) -> Measures:
     for frame in np.unique(np.linspace(0, frames - 1, SPECTRAL_FRAMES).astype(int)):
         blocks = sliding_window_view(np.isfinite(region.envelope[frame, :, top:]), length, axis=1)[:, :: length // 2]
         whole = np.asarray(blocks.all(axis=2))
-        spectra = block_spectra(scan.echoes(frame, *region.box(frame))[:, top:], length)[..., recorded]
+        spectra = block_spectra(scan.echoes(frame, *region.box(frame))[:, top:], length)
         sums.append(np.add.reduceat(spectra * whole[..., None], groups, dtype=np.float64))
         counts.append(np.add.reduceat(whole, groups, dtype=int))
     power, count = np.sum(sums, axis=0), np.sum(counts, axis=0)
     if not (used := count >= TILE_LINES / 3).any():
         return {}
-    smooth = sliding_window_view(power[used][:, 2:], SMOOTHED_BINS, axis=1).mean(axis=2)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        snr_db = 10 * np.log10((smooth.max(axis=1) / noise_floor(smooth)[:, 0] - 1).clip(0.01, 1e12))
+    smooth = scipy.ndimage.uniform_filter1d(power[used], SMOOTHED_BINS)
+    peak, floor = smooth[:, SMOOTHED_BINS - 1 :].max(axis=1), noise_floor(smooth, scan.recorded_band)[:, 0]
+    snr_db = 10 * np.log10((peak / floor.clip(1e-12 * peak + 1e-300) - 1).clip(0.01))
     found = {
         "snr_db": float(np.median(snr_db)),
         "noise_fraction": float(np.average(snr_db < NOISE_SNR_DB, weights=count[used])),
@@ -111,7 +108,8 @@ def _spectra(region: Region) -> Measures:
     if scan.no_spectra:
         return found
     try:
-        band = frequency[recorded][usable_band(power.sum(axis=0)[used.any(axis=0)])] * scan.sampling_mhz
+        bins = usable_band(power.sum(axis=0)[used.any(axis=0)], recorded=scan.recorded_band)
+        band = np.fft.rfftfreq(length, 1 / scan.sampling_mhz)[bins]
     except ScanError:
         band = np.zeros(1)
     return found | {"band_low_mhz": float(band[0]), "band_high_mhz": float(band[-1])}

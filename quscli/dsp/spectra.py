@@ -1,10 +1,11 @@
 """Power spectra of blocks of RF, and the band in which they can be trusted."""
 
 import numpy as np
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft
 
 from quscli.core.errors import ScanError
+from quscli.core.scan import ALL_FREQUENCIES, Band
 
 BELOW_PEAK_DB = 20
 ABOVE_NOISE_DB = 10
@@ -14,7 +15,7 @@ LEAST_BINS = 5
 def block_spectra(rf: np.ndarray, length: int) -> np.ndarray:
     """(line, block, frequency) power of Hann-windowed blocks of an even `length`, overlapping by half."""
     blocks = sliding_window_view(rf, length, axis=-1)[:, :: length // 2]
-    spectrum = fft.rfft(blocks * np.hanning(length).astype(rf.dtype), overwrite_x=True)
+    spectrum = scipy.fft.rfft(blocks * np.hanning(length).astype(rf.dtype), overwrite_x=True)
     return spectrum.real**2 + spectrum.imag**2
 
 
@@ -28,22 +29,31 @@ def echo_frequency_mhz(rf: np.ndarray, sampling_mhz: float) -> float:
     if not power.any():
         raise ScanError("the RF holds no echo. Check that the file is a recording and `variable` names it.")
     weights = np.where(power >= power.max() / 4, power, 0)
-    return float(np.average(fft.rfftfreq(length, 1 / sampling_mhz), weights=weights))
+    return float(np.average(scipy.fft.rfftfreq(length, 1 / sampling_mhz), weights=weights))
 
 
-def noise_floor(power: np.ndarray) -> np.ndarray:
-    """The level of the quietest fifth of each spectrum, which no echo reaches."""
-    return np.quantile(power, 0.2, axis=-1, keepdims=True)
+def recorded_bins(count: int, recorded: Band) -> np.ndarray:
+    """Which of a real FFT's `count` bins lie in a scan's `recorded_band`."""
+    frequency = np.linspace(0, 0.5, count)
+    return (frequency >= recorded[0]) & (frequency <= recorded[1])
 
 
-def usable_band(*spectra: np.ndarray) -> slice:
+def noise_floor(power: np.ndarray, recorded: Band = ALL_FREQUENCIES) -> np.ndarray:
+    """The level of the quietest fifth of each spectrum, which no echo reaches.
+
+    RF made from IQ holds not even noise outside its `recorded` band, so only that band counts.
+    """
+    return np.quantile(power[..., recorded_bins(power.shape[-1], recorded)], 0.2, axis=-1, keepdims=True)
+
+
+def usable_band(*spectra: np.ndarray, recorded: Band = ALL_FREQUENCIES) -> slice:
     """The bins that are near the peak and clear of noise in every block of all the (block, frequency) spectra."""
     power = np.concatenate(spectra)
     least = np.maximum(
         power[:, 2:].max(axis=1, keepdims=True) * 10 ** (-BELOW_PEAK_DB / 10),
-        noise_floor(power) * 10 ** (ABOVE_NOISE_DB / 10),
+        noise_floor(power, recorded) * 10 ** (ABOVE_NOISE_DB / 10),
     )
-    good = (power > least).all(axis=0)
+    good = (power > least).all(axis=0) & recorded_bins(power.shape[1], recorded)
     good[:2] = False  # The window smears what is left of DC over these.
     edges = np.flatnonzero(np.diff(good, prepend=False, append=False)).reshape(-1, 2)
     start, stop = max(edges, key=np.ptp, default=(0, 0))
