@@ -31,14 +31,14 @@ def of_phantom(phantom: Phantom) -> dict[str, float]:
     scan = phantom.scan
     length = _block_length(scan, scan.echoes(0))
     power = np.mean([block_spectra(scan.echoes(frame), length).mean(axis=0) for frame in range(len(scan.rf))], axis=0)
-    depth, centres, variance = _moments(_located(scan, power, 0))
+    depth, centres, variance = _moments(_located(scan, power, 0), scan)
     downshift = 2 * phantom.attenuation_db_cm_mhz / DB_PER_NEPER * variance * depth
     return {"centre_mhz": float(np.median(centres + downshift)), "spectral_sd_mhz": variance**0.5}
 
 
 def of_region(region: Region) -> dict[str, float]:
     """The downshift within the ROI is traced back to the probe."""
-    depth, centres, variance = _moments(_spectra(region, len(region.envelope)))
+    depth, centres, variance = _moments(_spectra(region, len(region.envelope)), region.scan)
     return {"centre_mhz": float(polyfit(depth, centres, 1)[0]), "spectral_sd_mhz": variance**0.5}
 
 
@@ -49,7 +49,7 @@ def noise_edge_mhz(region: Region) -> float:
         return np.inf
     deep = power[len(power) * 3 // 4 :].mean(axis=0)
     peak = frequency[2 + deep[2:].argmax()]
-    noisy = (deep < 10 ** (ABOVE_NOISE_DB / 10) * noise_floor(deep)) & (frequency > peak)
+    noisy = (deep < 10 ** (ABOVE_NOISE_DB / 10) * noise_floor(deep, region.scan.recorded_band)) & (frequency > peak)
     return float(np.min(frequency[noisy], initial=np.inf))
 
 
@@ -77,10 +77,10 @@ def _located(scan: Scan, power: np.ndarray, first_sample: float) -> Spectra:
     return Spectra(power, depth_cm, fft.rfftfreq(2 * hop, 1 / scan.sampling_mhz))
 
 
-def _moments(spectra: Spectra) -> tuple[np.ndarray, np.ndarray, float]:
+def _moments(spectra: Spectra, scan: Scan) -> tuple[np.ndarray, np.ndarray, float]:
     """The depths and centroids of the blocks that are clear of noise, and the amplitude spectrum's variance."""
     power, frequency = spectra.power[:, 2:], spectra.frequency_mhz[2:]
-    peak, floor = power.max(axis=1, keepdims=True), noise_floor(power)
+    peak, floor = power.max(axis=1, keepdims=True), noise_floor(spectra.power, scan.recorded_band)
     clear = (peak > floor * 10 ** (LEAST_SNR_DB / 10)).ravel()
     if clear.sum() < LEAST_BLOCKS:
         raise ScanError(

@@ -95,7 +95,7 @@ def spectral_ratio(
         if len(frequency[band]) < LEAST_BINS or band.start == 0:
             raise ScanError(f"band_mhz must lie above 0 and span {LEAST_BINS * frequency[1]:.2g} MHz. Widen it.")
     else:
-        band = usable_band(np.nanmean(power[:, 0], axis=0), reference)
+        band = usable_band(np.nanmean(power[:, 0], axis=0), reference, recorded=scan.recorded_band)
     depth_cm = scan.geometry.depth_at(starts[used] + hop - 0.5) / 10
     ratio = power[..., band] / reference[:, band]
     return SpectralRatio(ratio[:, 0], depth_cm, frequency[band], ratio[:, 1:])
