@@ -60,12 +60,13 @@ def _row(name: str, field: FieldInfo) -> str:
     if field.is_required():
         default = "required"
     else:
-        default = "" if field.default is None else f"`{json.dumps(to_jsonable_python(field.default))}`"
+        value = field.get_default(call_default_factory=True)
+        default = "" if value is None else "`" + json.dumps(to_jsonable_python(value)).replace('"', "") + "`"
     meaning = description(field)
     if len(choices := [f"`{choice}`" for choice in dict.fromkeys(_choices(field.annotation))]) > 1:
         meaning += f" Choices: {', '.join(choices)}."
     meaning = meaning.replace("|", r"\|")
-    return f"| `{name}` | {default.replace(chr(34), '')} | {meaning} |"
+    return f"| `{name}` | {default} | {meaning} |"
 
 
 def _subsection(annotation: Any) -> type[Settings] | None:
