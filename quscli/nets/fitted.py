@@ -30,7 +30,6 @@ KINDS: dict[str, tuple[type[Training], Any]] = {
     "resnet": (ResNetSettings, resnet),
 }
 PIXELS_IN_BATCH = 1 << 17  # So few that a layer's output stays in the processor's cache.
-TRIAL_IMAGES = 16
 
 
 class Fitted:
@@ -68,7 +67,8 @@ class Fitted:
         """What an image of this shape costs over a whole training, from a trial of a few steps."""
         device, learns = device_of(settings), not _is_frozen(settings)
         network = _untrained(settings, shape[0], 2, 0).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        images = torch.ones(min(settings.batch, TRIAL_IMAGES), *shape, device=device)
+        enough = settings.batch if device == "cuda" else PIXELS_IN_BATCH // getattr(settings, "input_px", shape[1]) ** 2
+        images = torch.ones(min(settings.batch, max(2, enough)), *shape, device=device)
 
         def step() -> None:
             total = network.requires_grad_(learns)(prepared(settings, images, None)).sum()
