@@ -58,7 +58,7 @@ def estimate(region: Region, settings: Nonlinearity) -> Maps:
         (f_low, s_low), noise = _band_envelopes(low, frame, *region.box(frame), period)
         (f_high, s_high), _ = _band_envelopes(low.high, frame, *region.box(frame), period)
         ratios[:, frame] = f_low / s_low, f_high / s_high, f_low / f_high, s_low / s_high
-        in_noise += np.count_nonzero((s_low <= noise) & inside[frame])
+        in_noise += int(np.count_nonzero((s_low <= noise) & inside[frame]))
     ratios[:, ~inside] = np.nan
     quality = _checked_quality(ratios[2:, inside], in_noise)
     centres = np.arange(inside.shape[1]), np.arange(inside.shape[2]) * int(period)

@@ -99,7 +99,8 @@ class Head:
         optuna = require("optuna", "nets")
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         search = optuna.create_study(sampler=optuna.samplers.TPESampler(n_startup_trials=RANDOM_TRIALS, seed=self.seed))
-        best, least = {}, np.inf
+        best: Arrays = {}
+        least = np.inf
         for _ in range(self.settings.trials):
             head = fitted(self.suggest(trial := search.ask()))
             scores = self._probabilities(head, held.table)

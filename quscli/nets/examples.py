@@ -23,7 +23,7 @@ class Examples:
     @classmethod
     def of(cls, images: Images, labels: np.ndarray, chosen: np.ndarray) -> Self:
         """Each class weighs the same, and within it each row, however many images it has."""
-        rows = np.flatnonzero(chosen)
+        rows = np.flatnonzero(chosen).tolist()
         counts = np.array([len(images[row]) for row in rows])
         weights = np.repeat(1 / (counts * np.bincount(labels[rows])[labels[rows]]), counts)
         return cls(

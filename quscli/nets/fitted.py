@@ -165,5 +165,5 @@ def _digest(settings: Training, seed: int, network: Network, *examples: Examples
     chosen = settings.model_dump_json(exclude={"start_from", "folder"})
     digest = xxhash.xxh3_128(f"{__version__} {seed} {chosen}".encode())
     for tensor in (*network.state_dict().values(), *(each for some in examples for each in vars(some).values())):
-        digest.update(np.ascontiguousarray(tensor.numpy()))
+        digest.update(np.ascontiguousarray(tensor.numpy()).data)
     return digest.hexdigest()

@@ -53,7 +53,8 @@ def _cut(path: Path, scan: Path, envelope: Path, settings: ImageSettings, ratios
         assert stored.centres
         axial, lateral = region.pixel_mm
         step = np.diff(stored.centres[1]).max(initial=1)
-        frames = map_squares(np.stack(list(stored.values.values()), 1), (axial * step, lateral), settings)[:, None]
+        squares = map_squares(np.stack(list(stored.values.values()), 1), (axial * step, lateral), settings)
+        frames = list(squares[:, None])
     else:
         frames = [grey_patches(region, frame, settings) for frame in range(len(region.envelope))]
     arrays = {"images": np.concatenate(frames), "frame": np.repeat(np.arange(len(frames)), list(map(len, frames)))}
