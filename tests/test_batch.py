@@ -12,8 +12,9 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 from processes import exit_code, files, has_ended, numbers, start, wait_until, workers_of
-from studies import redone
+from studies import edit_lines, redone
 from support import quscli, write_study
 
 import quscli as package
@@ -207,3 +208,13 @@ def test_it_runs_with_all_but_the_output_read_only_and_no_environment(fresh, und
     assert (done.returncode, done.stdout + done.stderr) == (0, "")
     assert numbers(output) == undisturbed
     assert (output / "report.html").is_file()
+
+
+def test_shards_share_a_setting_that_is_measured_on_the_whole_cohort(fresh):
+    study = yaml.safe_load(fresh.read_text())
+    del study["ingest"]["phantom"]
+    study["maps"] = {"homodyned_k": False, "attenuation": False, "hscan": True}
+    fresh.write_text(yaml.safe_dump(study))
+    edit_lines(fresh.parent / "scans.csv", lambda rows: rows[:4])
+    assert [quscli("maps", fresh, "--shard", f"{n}/4").exit_code for n in (1, 2, 3, 4)] == [0] * 4
+    assert not [name for name in redone(fresh, "maps") if name.startswith("maps/")]

@@ -189,3 +189,21 @@ def test_the_problems_of_all_stages_come_in_one_message(fresh):
     assert "lost.mat" in result.output
     assert "steatoses" in result.output
     assert not (fresh.parent / "results").exists()
+
+
+def test_after_clean_a_new_patient_is_still_the_only_work(finished):
+    table = finished.parent / "scans.csv"
+    whole = table.read_text()
+    edit_lines(table, lambda rows: rows[1:])
+    redone(finished)
+    quscli("clean", finished)
+    table.write_text(whole)
+    assert {name.split("/")[1] for name in signal_work(redone(finished)) if "phantoms" not in name} == {"p001"}
+
+
+def test_a_run_with_a_failed_scan_leaves_no_old_report(finished):
+    (report := finished.parent / "results/report.html").write_text("old results")
+    edit_lines(finished.parent / "scans.csv", lambda rows: rows[:3])
+    (finished.parent / "scans/p002.mat").write_text("not a scan")
+    assert quscli("run", finished).exit_code == 3
+    assert "p002" in report.read_text()

@@ -69,11 +69,12 @@ class Call:
             if shared and stamp(record) != self.replaces and _vouches(read_book(record, "record"), self.record["key"]):
                 return
             unfinished = self.output / BOOKS / "unfinished" / self.record["stage"]
-            with workspace(unfinished / value_digest([self.name, self.record["key"]])), published(path) as draft:
-                self.function(draft, **self.arguments)
-                self._check_inputs()
-                self._check_worker()
-            write_book(record, "record", self.record | made(path))
+            with workspace(unfinished / value_digest([self.name, self.record["key"]])):
+                with published(path) as draft:
+                    self.function(draft, **self.arguments)
+                    self._check_inputs()
+                    self._check_worker()
+                write_book(record, "record", self.record | made(path))
 
     def _check_worker(self) -> None:
         if code_digest() != self.code:

@@ -4,6 +4,7 @@ import logging
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 from tqdm import tqdm
@@ -104,12 +105,9 @@ class Runner:
         self.ledger.save()
         self._announce(steps)
         pool = self._pool = self._pool or self.open_pool()
-        needed_by: dict[str, list[str]] = defaultdict(list)
-        waiting = {name: len(step.needs & steps.keys() if step.needs else ()) for name, step in steps.items()}
-        for name, step in steps.items():
-            for need in step.needs:
-                needed_by[need].append(name)
-        ready = deque(name for name in steps if not waiting[name])
+        order = TopologicalSorter({name: sorted(step.needs & steps.keys()) for name, step in steps.items()})
+        order.prepare()
+        ready = deque(order.get_ready())
         # A worker may have died of its neighbours' appetite, so its job gets a second try with the pool to itself.
         second_tries: list[str] = []
         running, alone = 0, False
@@ -119,10 +117,8 @@ class Runner:
             if failure:
                 self._discard(steps[name].job, failure)
             progress.update()
-            for other in needed_by[name]:
-                waiting[other] -= 1
-                if not waiting[other]:
-                    ready.appendleft(other)  # Its input is still in memory.
+            order.done(name)
+            ready.extendleft(order.get_ready())  # First, while their input is still in memory.
 
         with tqdm(desc=self._announced, total=len(steps), miniters=1, leave=False, disable=None) as progress:
             while ready or running or second_tries:

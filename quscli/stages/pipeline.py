@@ -134,5 +134,5 @@ def _tidy(runner: Runner, stages: list[str]) -> None:
     for stage in stages:
         tidy.remove_unfinished(runner.ledger.output, stage)
     if count := tidy.remove_obsolete(runner.ledger, stages):
-        log.info("Removed %d results that the study no longer uses.", count)
+        log.info("Results that the study no longer uses: %d removed.", count)
     runner.ledger.save(forget_others=True)
