@@ -95,8 +95,9 @@ def panels(
 def foot_legend(figure: Figure, handles: Mapping[str, Artist]) -> None:
     """Makes room below the figure, and names the handles there."""
     across, down = figure.get_size_inches()
-    columns = max(1, min(len(handles), int(across / (0.55 + 0.065 * max(map(len, handles))))))
-    room = 0.12 + 0.18 * math.ceil(len(handles) / columns)
+    widths = [0.55 + 0.065 * len(name) for name in handles]
+    rows = 1 if sum(widths) <= across else math.ceil(len(handles) / max(1, across // max(widths)))
+    columns, room = math.ceil(len(handles) / rows), 0.12 + 0.18 * rows
     figure.set_figheight(down + room)
     for axes in figure.axes:
         x, y, width, height = axes.get_position(original=True).bounds

@@ -67,7 +67,8 @@ def _of_all(table: pd.DataFrame) -> Grid:
         else:
             counts = f"{INDENT}·{INDENT}".join(f"{level['level']}:\u00a0{_count(level)}" for level in levels)
             rows.append([_variable(first), Cell(counts)])
-    header = [f"{first['n'] + first['missing']} patients", "Mean ± SD", "Median (quartiles)", "Range"]
+    measures = ["Mean ± SD", "Median (quartiles)", "Range"] if table.level.isna().any() else ["Patients"]
+    header = [f"{first['n'] + first['missing']} patients", *measures]
     caption = "Categories show their number of patients. Compare these with the patients whom the model is to serve."
     return Grid("Characteristics", caption, header, rows, "cohort/characteristics.csv")
 

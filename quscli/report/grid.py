@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
 from quscli.report import words
 
 SIGNIFICANT = 0.05
@@ -30,8 +32,14 @@ class Grid:
     source: str = ""
     """The file with the full table."""
     folded: bool = False
+    stacked: bool = False
+    """Asides go below their text, to make room for many columns."""
     texts: tuple[int, ...] = ()
     """The columns that hold words, which may wrap."""
+
+
+def records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    return table.to_dict("records")
 
 
 def estimate(row: Any, name: str, strong: bool = False) -> Cell:

@@ -10,7 +10,7 @@ from quscli.report import words
 from quscli.report.chart import INK, WIDTH, Chart
 from quscli.report.results import Results
 
-MOST_FEATURES = 24
+MOST_FEATURES = 20
 LETTER = 0.062  # Inches, on average.
 
 
@@ -18,7 +18,7 @@ def _stability(results: Results) -> Figure | None:
     table = _by_task(results, "evaluate/frequency.csv", "frequency")
     if table.empty or (table.fillna(0) == 1).all(axis=None):  # Nothing was selected.
         return None
-    return _shaded(100 * table, "Blues", (0, 100), "Chosen in this share of folds (%)", lambda v: f"{v:.0f}")
+    return _shaded(100 * table, "Blues", (0, 100), "Share of folds (%)", lambda v: f"{v:.0f}")
 
 
 def _importance(results: Results) -> Figure | None:
@@ -26,7 +26,7 @@ def _importance(results: Results) -> Figure | None:
     if table.empty:
         return None
     most = max(0.05, np.nanmax(np.abs(table)))
-    return _shaded(table, "RdBu", (-most, most), "Fall in AUC when shuffled", words.number)
+    return _shaded(table, "RdBu", (-most, most), "Fall in AUC", words.number)
 
 
 def _correlations(results: Results) -> Figure | None:
@@ -43,19 +43,21 @@ def _correlations(results: Results) -> Figure | None:
 
 
 def leading_features(results: Results) -> list[str]:
-    """All features or, of too many, the best of each map and then those that differ most between grades."""
+    """All features or, of too many, the best of each map, those of the final models, and those that differ most."""
     names = [name for name in results.feature_names if results.features[name].notna().any()]
     tests = results.table("cohort/group_tests.csv")
     least_p = tests.groupby("feature").p.min().dropna().to_dict() if len(tests) else {}
-    ranked = sorted(names, key=lambda name: least_p.get(name, 1))
+    used = {name for features in results.final_features.values() for name in features}
+    ranked = sorted(names, key=lambda name: (name not in used, least_p.get(name, 1)))
     best = {words.source(name): name for name in reversed(ranked) if words.meaning(name)}.values()
     kept = list(dict.fromkeys([*best, *ranked]))[: max(MOST_FEATURES, len(best))]
     return [name for name in names if name in kept]
 
 
 def _by_task(results: Results, name: str, column: str) -> pd.DataFrame:
-    """A (feature, task) table for the study's first model that has one, with the greatest values on top."""
+    """Features against tasks, for the study's first model that has such a table, with the greatest values first."""
     table = results.table(name)
+    table = table.dropna(subset=column) if len(table) else table
     models = [model for model in results.settings["train"]["models"] if model in set(table.get("model", ()))]
     if not models:
         return pd.DataFrame()
@@ -65,7 +67,8 @@ def _by_task(results: Results, name: str, column: str) -> pd.DataFrame:
     wide = table.pivot_table(column, "feature", "task", sort=False)
     leading = wide.max(axis=1).nlargest(MOST_FEATURES).index
     order = wide.loc[leading].sum(axis=1).sort_values(ascending=False, kind="stable").index
-    return wide.loc[order].rename(index=words.column, columns=words.task)
+    wide = wide.loc[order].rename(index=words.column, columns=words.task)
+    return wide.T if len(wide) > 3 * len(wide.columns) else wide  # Few tasks lie better across the page.
 
 
 def _shaded(
@@ -73,11 +76,12 @@ def _shaded(
 ) -> Figure:
     rows, columns = table.shape
     left, longest = 0.25 + LETTER * max(map(len, table.index)), LETTER * max(map(len, table.columns))
+    left = max(left, 0.82 * LETTER * len(table.columns[0])) if columns > 6 else left
     cell = min((WIDTH - left - 1) / columns, max(0.55, longest + 0.1) if columns <= 6 else 0.62)
     upright = longest < cell
     width, height, below = columns * cell, rows * 0.24, 0.35 if upright else 0.3 + 0.6 * longest
-    bar = max(1.8, min(height, 2.4))
-    across, down = left + width + 0.95, max(height, bar) + below + 0.15
+    bar = min(max(height + below - 0.2, 1.2), 2.4)
+    across, down = left + width + 0.95, max(height + below, bar + 0.2) + 0.15
     figure = Figure(figsize=(across, down))
     axes = figure.add_axes((left / across, 1 - (0.15 + height) / down, width / across, height / down), frame_on=False)
     values = table.to_numpy(float)
@@ -100,7 +104,8 @@ def _shaded(
 STABILITY = Chart(
     "Stability of the selection",
     "How often the study's first model used each feature when selection was repeated in every training fold. "
-    "Trust features near 100%. Where many are pale, the cohort is too small to say which of them matter.",
+    f"Up to {MOST_FEATURES} are shown. Trust those near 100%; where many are pale, the cohort is too small to say "
+    "which of them matter.",
     _stability,
     "selection",
 )

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from quscli import __version__
 from quscli.artifacts.files import load_json
-from quscli.report import cohort_grids, gallery, model_grids
+from quscli.report import answer_grids, cohort_grids, gallery, performance_grids, selection_grids
 from quscli.report.grid import Grid
 from quscli.report.methods import Passage, cited
 from quscli.report.results import Results
@@ -31,9 +31,9 @@ def render(
     sections = {}
     if figures:
         sections = {
-            "Results": section("answer", model_grids.answers(results)),
-            "Performance": section("performance", after=model_grids.performance(results)),
-            "Selection": section("selection", model_grids.final_models(results), model_grids.ranking(results)),
+            "Results": section("answer", answer_grids.answers(results)),
+            "Performance": section("performance", after=performance_grids.performance(results)),
+            "Selection": section("selection", selection_grids.final_models(results), selection_grids.ranking(results)),
             "Cohort": section("cohort", cohort_grids.cohort(results)),
             "Features": section("features", after=cohort_grids.features(results)),
             "Further figures": section("preset"),

@@ -67,14 +67,11 @@ def _confusion(results: Results) -> Figure | None:
     if not tasks:
         return None
     longest = max(len(_short(label)) for own in tasks.values() for label in own.label)
-    columns = 5 if max(own.label.nunique() for own in tasks.values()) == 2 else 3
+    columns = 5 if longest <= 8 and max(own.label.nunique() for own in tasks.values()) == 2 else 3
+    slanted: dict = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if longest > 8 else {}
+    margins = {"left": 0.45 + 0.06 * longest, "below": 0.45 + 0.028 * longest * bool(slanted)}
     figure, every = panels(
-        [words.task(task) for task in tasks],
-        columns,
-        0.8,
-        left=0.45 + 0.06 * longest,
-        below=0.45,
-        widest=1.7 if columns == 5 else 2.6,
+        [words.task(task) for task in tasks], columns, 0.8, widest=1.7 if columns == 5 else 2.6, **margins
     )
     for axes, own in zip(every, tasks.values(), strict=True):
         classes = list(pd.unique(pd.concat([own.label, own.called])))
@@ -85,7 +82,7 @@ def _confusion(results: Results) -> Figure | None:
             colour = "white" if shares[row, column] > 0.6 else INK
             axes.text(column + 0.5, row + 0.5, f"{round(count, 1):g}", color=colour, ha="center", va="center")
         names = [_short(name) for name in classes]
-        axes.set_xticks(np.arange(len(classes)) + 0.5, names, size=7)
+        axes.set_xticks(np.arange(len(classes)) + 0.5, names, size=7, **slanted)
         axes.set_yticks(np.arange(len(classes)) + 0.5, names, size=7)
         axes.set(xlabel="Called", ylabel="True", ylim=(len(classes), 0), frame_on=False)
         axes.tick_params(length=0)

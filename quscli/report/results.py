@@ -67,6 +67,15 @@ class Results:
         return [name for name in models if name.startswith("baseline:") and name.partition(":")[2] not in alone]
 
     @cached_property
+    def final_features(self) -> dict[tuple[str, str], list[str]]:
+        """By task and model."""
+        return {
+            (task, name): model["features"]
+            for task, folder in self.models.items()
+            for name, model in load_json(folder / "model.json", "model")["models"].items()
+        }
+
+    @cached_property
     def frames(self) -> pd.DataFrame:
         """`patient`, `visit`, `scan` and the features of each frame."""
         parts = [

@@ -7,7 +7,7 @@ from quscli.features.serum import SCORES
 from quscli.models import MODELS
 from quscli.report import words
 from quscli.report.methods import Passage
-from quscli.stages import clinical, features, maps
+from quscli.stages import clinical, features, maps, published, rivals
 from quscli.stages.run import Run
 
 
@@ -37,12 +37,11 @@ def _measurements(run: Run) -> Iterator[Passage]:
     study, settings = run.study, run.study.features
     if run.cohort.scans and study.estimators:
         yield from map(Passage.of, maps.frozen(run).values())
-        statistics = words.listed([words.statistic(name) for name in settings.statistics])
-        clipped = f", after clipping {100 * settings.winsor:g}% of its pixels at each end" * bool(settings.winsor)
-        yield Passage(
-            f"Each map was summarised by its {statistics}{clipped}. A patient's value is the median over frames, and "
-            "then over the scans of a visit."
-        )
+        if any(words.source(name) != name for name in features.update(run)):
+            statistics = words.listed([words.statistic(name) for name in settings.statistics])
+            clipped = f", after clipping {100 * settings.winsor:g}% of its pixels at each end" * bool(settings.winsor)
+            yield Passage(f"Each map was summarised by its {statistics}{clipped}.")
+        yield Passage("A patient's value is the median over frames, and then over the scans of a visit.")
     if run.cohort.scans and settings.images:
         yield Passage.of(settings.images)
     for name in dict.fromkeys((*settings.covariates, *study.evaluate.baselines)):
@@ -78,8 +77,9 @@ def _models(run: Run) -> Iterator[Passage]:
 def _statistics(run: Run) -> Iterator[Passage]:
     settings = run.study.evaluate
     yield Passage.of(settings)
-    if settings.baselines:
-        names = words.listed([words.column(name) for name in settings.baselines])
+    yield Passage(*published.describe(run))
+    if baselines := rivals.baseline_names(run):
+        names = words.listed([words.column(name) for name in baselines])
         yield Passage(f"The models were compared with {names} on the same patients.")
     if not features.update(run).columns.drop(run.cohort.keys).empty:
         yield Passage.of(settings.cohort)
