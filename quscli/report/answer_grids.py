@@ -38,6 +38,8 @@ def answers(results: Results) -> Iterator[Grid]:
             marks = tuple((r["auc"], r["auc_low"], r["auc_high"]) for r in (row, *theirs.values()) if r)
             cells = [*opening(row), estimate(row, "auc", strong=True), Cell(marks=marks * pd.notna(row["auc"]))]
             cells += [_against(row, other, tests.get((task, model, name, protocol))) for name, other in theirs.items()]
+            if pd.isna(row["n_positive"]):
+                cells[2] = Cell(cells[2].text, f"accuracy {words.number(row['accuracy'])}")
             rows.append(cells + [estimate(papers.get((task, model), {}), "auc")] * published)
         first = protocol == protocols[0]
         rows += [[Cell(words.task(row["task"])), Cell(aside=row["note"])] for row in records(skipped)] * first
@@ -69,7 +71,7 @@ def of_models(summary: pd.DataFrame) -> pd.DataFrame:
 def opening(row: dict[str, Any]) -> list[Cell]:
     task, model = words.task(row["task"]), Cell(words.model(row["model"]))
     if pd.isna(row["n_positive"]):
-        return [Cell(task, f"all classes, accuracy {words.number(row['accuracy'])}"), Cell(f"{row['n']:.0f}"), model]
+        return [Cell(task, "all classes"), Cell(f"{row['n']:.0f}"), model]
     return [Cell(task), Cell(f"{row['n_positive']:.0f} / {row['n']:.0f}"), model]
 
 

@@ -138,6 +138,8 @@ def _associations(results: Results) -> Grid:
 
 
 def _ratio(value: float) -> str:
+    if value < 0.001 or value > 1000:
+        return "<0.001" if value < 1 else ">1000"
     return words.number(value) if 0.1 <= value < 10 else words.figures(value, value if value >= 10 else 10 * value)
 
 

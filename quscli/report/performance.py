@@ -67,7 +67,7 @@ def _confusion(results: Results) -> Figure | None:
     if not tasks:
         return None
     longest = max(len(_short(label)) for own in tasks.values() for label in own.label)
-    columns = 5 if longest <= 8 and max(own.label.nunique() for own in tasks.values()) == 2 else 3
+    columns = 5 if longest <= 8 and max(own.label.nunique() for own in tasks.values()) <= 5 else 3
     slanted: dict = {"rotation": 30, "ha": "right", "rotation_mode": "anchor"} if longest > 8 else {}
     margins = {"left": 0.45 + 0.06 * longest, "below": 0.45 + 0.028 * longest * bool(slanted)}
     figure, every = panels(

@@ -59,10 +59,11 @@ def _comparisons(results: Results) -> Grid:
                 words.PROTOCOLS[row["protocol"]],
                 *map(words.model, (row["model"], row["against"])),
             )
-            rows.append([*map(Cell, names), estimate(row, "difference"), p_cell(row["p"], str(row["test"]))])
+            rows.append([*map(Cell, names), estimate(row, "difference"), p_cell(row["p"])])
     return Grid(
         "Paired comparisons",
-        "The model's AUC minus the other's, on the same patients. An interval that holds zero shows no difference.",
+        "The model's AUC minus the other's, on the same patients, by DeLong's test, corrected where folds overlap. "
+        "An interval that holds zero shows no difference.",
         ["Task", "Protocol", "Model", "Against", "Difference in AUC", "p"],
         without_repeats(rows),
         "evaluate/comparisons.csv",

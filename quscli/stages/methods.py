@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from quscli import __version__
 from quscli.features.serum import SCORES
-from quscli.models import MODELS
 from quscli.report import words
 from quscli.report.methods import Passage
 from quscli.stages import clinical, features, maps, published, rivals
 from quscli.stages.run import Run
+from quscli.validation.procedure import takes_images
 
 
 def paragraphs(run: Run, analysed: bool) -> list[list[Passage]]:
@@ -69,7 +69,7 @@ def _derived(run: Run, name: str) -> Passage:
 
 def _models(run: Run) -> Iterator[Passage]:
     select, train = run.study.select, run.study.train
-    if not all(getattr(MODELS[name], "takes_images", False) for name in train.models):
+    if select.method != "all" and not all(map(takes_images, train.models)):
         yield Passage.of(getattr(select, select.method))
     yield from (Passage.of(getattr(train, name)) for name in train.models)
 
