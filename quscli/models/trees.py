@@ -95,33 +95,29 @@ def _best_split(
 
 
 @inlined
-def _partition(values: np.ndarray, feature: Any, threshold: float, rows: np.ndarray, start: int, stop: int) -> int:
-    """Move the rows that go left to the front, and return where the others begin."""
+def _partition(
+    values: np.ndarray, feature: Any, threshold: float, rows: np.ndarray, start: int, stop: int, weights: np.ndarray
+) -> tuple[int, int, int]:
+    """Move the rows that go left to the front. Returns where the others begin, and the left's draws and positives."""
+    total = positive = 0
     for i in range(start, stop):
         row = rows[u(i)]
         rows[u(i)], rows[u(start)] = rows[u(start)], row
-        start += values[u(feature), row] <= threshold
-    return start
+        left = values[u(feature), row] <= threshold
+        start, total, positive = start + left, total + left * weights[row, 0], positive + left * weights[row, 1]
+    return start, total, positive
 
 
 @inlined
-def _tally(rows: np.ndarray, start: int, stop: int, weights: np.ndarray) -> tuple[int, int]:
-    total = positive = 0
-    for i in range(start, stop):
-        total += weights[rows[u(i)], 0]
-        positive += weights[rows[u(i)], 1]
-    return total, positive
-
-
-@inlined
-def _load_bag(bag: np.ndarray, labels: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> int:
-    """List the drawn rows first and the out-of-bag rows last, and return the number drawn."""
-    drawn, back = 0, len(bag)
+def _load_bag(bag: np.ndarray, labels: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> tuple[int, int, int]:
+    """List the drawn rows first and the out-of-bag rows last. Returns the rows drawn, the draws and the positives."""
+    drawn, back, total, positive = 0, len(bag), 0, 0
     for row in range(len(bag)):
         weights[row, 0], weights[row, 1] = bag[row], bag[row] * labels[row]
         rows[drawn if bag[row] else back - 1] = row
         drawn, back = drawn + (bag[row] > 0), back - (bag[row] == 0)
-    return drawn
+        total, positive = total + bag[row], positive + bag[row] * labels[row]
+    return drawn, total, positive
 
 
 @kernel
@@ -145,13 +141,14 @@ def grow(
     left, vote = np.full(shape, LEAF, np.int32), np.zeros(shape, np.bool_)
     rows, weights = np.empty(size, np.uint32), np.empty((size, 2), np.int32)
     bits, reciprocal = np.zeros((size + 63) // 64, np.uint64), 1 / np.arange(bags.sum(axis=1).max() + 1.0)
-    nodes = np.empty((shape[1], 3), np.int64)
+    nodes = np.empty((shape[1], 5), np.int64)
     for tree in range(len(bags)):
-        nodes[0, 0], nodes[0, 1], nodes[0, 2] = 0, _load_bag(bags[tree], labels, rows, weights), seeds[tree]
+        nodes[0, 0], nodes[0, 2] = 0, seeds[tree]
+        nodes[0, 1], nodes[0, 3], nodes[0, 4] = _load_bag(bags[tree], labels, rows, weights)
         node, count = 0, 1
         while node < count:
             start, stop, seed = nodes[node, 0], nodes[node, 1], nodes[node, 2]
-            total, positive = _tally(rows, start, stop, weights)
+            total, positive = nodes[node, 3], nodes[node, 4]
             vote[tree, node] = _majority(total, positive, seed)
             best, lots, last_lot = -1.0, _lots_of(seed), -1
             for _ in range(tried if 0 < positive < total and count < shape[1] else 0):
@@ -167,11 +164,14 @@ def grow(
                 if purity > best:
                     best, feature[tree, node], threshold[tree, node] = purity, drawn, cut
             if best >= 0:
-                middle = _partition(values, feature[tree, node], threshold[tree, node], rows, start, stop)
+                middle, draws, hits = _partition(
+                    values, feature[tree, node], threshold[tree, node], rows, start, stop, weights
+                )
                 left[tree, node] = count
                 for side in range(2):
                     nodes[count, 0], nodes[count, 1] = (middle, stop) if side else (start, middle)
                     nodes[count, 2] = _child_seed(seed, side)
+                    nodes[count, 3], nodes[count, 4] = (total - draws, positive - hits) if side else (draws, hits)
                     count += 1
             node += 1
     return Trees(feature, threshold, left, vote)
@@ -232,33 +232,38 @@ def search_votes(
     where they choose different features, so most nodes are grown once for many forests. Trees are not
     kept, and a branch that no out-of-bag row reaches is not grown.
     """
-    values, rank, row_at_rank = columns
+    values, rank, row_at_rank = columns.values, np.empty_like(columns.rank), np.empty_like(columns.rank)
     features, size = values.shape
     sizes = (combinations >= 0).sum(axis=1)
     votes = np.zeros((size, len(combinations)), np.int32)
     rows, weights = np.empty(size, np.uint32), np.empty((size, 2), np.int32)
-    bits, reciprocal = np.zeros((size + 63) // 64, np.uint64), 1 / np.arange(bags.sum(axis=1).max() + 1.0)
+    words, reciprocal = np.zeros((size + 63) // 64, np.uint64), 1 / np.arange(bags.sum(axis=1).max() + 1.0)
     group, choice = np.arange(len(combinations)).astype(np.uint32), np.empty(len(combinations), np.int64)
     purity, cut, scanned_at, visit = np.empty(features), np.empty(features), np.zeros(features, np.int64), 0
-    # Waiting work: drawn rows, out-of-bag rows, combinations, seed, and the feature to split on, if any.
-    stack, stack_cut = np.empty((size * (features + 1), 8), np.int64), np.empty(size * (features + 1))
+    # Waiting work: drawn rows, out-of-bag rows, combinations, seed, the feature to split on, draws and positives.
+    stack, stack_cut = np.empty((size * (features + 1), 10), np.int64), np.empty(size * (features + 1))
     for tree in range(len(bags)):
-        drawn = _load_bag(bags[tree], labels, rows, weights)
-        top = _push(stack, 0, 0, drawn, drawn, size, 0, len(group), seeds[tree], LEAF)
+        drawn, total, positive = _load_bag(bags[tree], labels, rows, weights)
+        bits = words[: (drawn + 63) // 64]
+        _rank_drawn(columns.row_at_rank, bags[tree], rank, row_at_rank)
+        top = _push(stack, 0, 0, drawn, drawn, size, 0, len(group), seeds[tree], LEAF, total, positive)
         while top:
             top -= 1
             t = u(top)
             start, stop, out_start, out_stop = stack[t, 0], stack[t, 1], stack[t, 2], stack[t, 3]
             first, last, seed, feature = stack[t, 4], stack[t, 5], stack[t, 6], stack[t, 7]
+            total, positive = stack[t, 8], stack[t, 9]
             if feature != LEAF:
-                middle = _partition(values, feature, stack_cut[t], rows, start, stop)
-                out_middle = _partition(values, feature, stack_cut[t], rows, out_start, out_stop)
-                _push(stack, top, middle, stop, out_middle, out_stop, first, last, _child_seed(seed, 1), LEAF)
+                middle, total, positive = _partition(values, feature, stack_cut[t], rows, start, stop, weights)
+                out_middle = _partition(values, feature, stack_cut[t], rows, out_start, out_stop, weights)[0]
+                _push(
+                    stack, top, middle, stop, out_middle, out_stop, first, last,
+                    _child_seed(seed, 1), LEAF, stack[t, 8] - total, stack[t, 9] - positive,
+                )  # fmt: skip
                 top += out_middle < out_stop
                 stop, out_stop, seed = middle, out_middle, _child_seed(seed, 0)
             if out_start == out_stop:
                 continue
-            total, positive = _tally(rows, start, stop, weights)
             if 0 < positive < total:
                 visit += 1
                 lots = _lots_of(seed)
@@ -289,12 +294,22 @@ def search_votes(
                         continue
                     last = _gather(group, unsplit, last, choice, chosen, False)
                     stack_cut[u(top)] = cut[u(chosen)]
-                    top = _push(stack, top, start, stop, out_start, out_stop, last, end, seed, chosen)
+                    top = _push(stack, top, start, stop, out_start, out_stop, last, end, seed, chosen, total, positive)
             if first < last and _majority(total, positive, seed):
                 for j in range(out_start, out_stop):
                     for i in range(first, last):
                         votes[rows[u(j)], group[u(i)]] += 1
     return votes.T
+
+
+@inlined
+def _rank_drawn(order: np.ndarray, bag: np.ndarray, rank: np.ndarray, row_at_rank: np.ndarray) -> None:
+    """Ranks among the drawn rows alone need fewer words of bits: one, for up to about a hundred patients."""
+    for f in range(len(order)):
+        place = 0
+        for row in order[f]:
+            rank[f, row], row_at_rank[f, u(place)] = place, row
+            place += bag[row] > 0
 
 
 @inlined
@@ -310,9 +325,10 @@ def _gather(group: np.ndarray, first: int, last: int, choice: np.ndarray, chosen
 @inlined
 def _push(
     stack: np.ndarray, top: int, start: int, stop: int, out_start: int, out_stop: int,
-    first: int, last: int, seed: int, feature: int,
+    first: int, last: int, seed: int, feature: int, total: int, positive: int,
 ) -> int:  # fmt: skip
     t = u(top)
     stack[t, 0], stack[t, 1], stack[t, 2], stack[t, 3] = start, stop, out_start, out_stop
     stack[t, 4], stack[t, 5], stack[t, 6], stack[t, 7] = first, last, seed, feature
+    stack[t, 8], stack[t, 9] = total, positive
     return top + 1
