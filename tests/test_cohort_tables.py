@@ -174,3 +174,15 @@ def test_a_patient_with_visits_counts_once(tmp_path, visit, mean):
     table = succeeded("evaluate", table_study(tmp_path, rows, ["x"], ["grade"], cohort={"visit": visit}))
     assert list(table("cohort/characteristics").loc[0, ["n", "mean"]]) == approx([20, mean])
     assert list(table("cohort/regressions").n) == [20]
+
+
+def test_repeatability_compares_the_scans_of_one_patient(sample):
+    scans, patients = (pd.read_csv(sample.parent / f"{name}.csv") for name in ("scans", "patients"))
+    scans.head(7).assign(patient=patients.patient[[0, 0, 1, 1, 2, 2, 3]].to_numpy()).to_csv(
+        sample.parent / "scans.csv", index=False
+    )
+    table = succeeded("evaluate", write_study(sample, maps={"attenuation": False}))
+    pairs = table("features/scans").hk_k_mean[:6].to_numpy().reshape(3, 2)
+    between, within = 2 * pairs.mean(axis=1).var(ddof=1), pairs.var(axis=1, ddof=1).mean()
+    found = table("cohort/repeatability").set_index("feature").loc["hk_k_mean"]
+    assert (found.patients, found.scans, found.icc) == approx((3, 6, (between - within) / (between + within)))

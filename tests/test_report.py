@@ -100,9 +100,9 @@ def test_each_figure_is_saved_for_a_paper_and_each_link_leads_somewhere(output, 
     links = set(re.findall(r'<a [^>]*href="([^"#]+)"', page))
     assert all((output / link).is_file() for link in links)
     for name in ("roc", "precision_recall", "calibration", "stability", "features_by_grade", "correlations"):
-        assert {f"figures/{name}/{name}.svg", f"figures/{name}/{name}.png"} <= links
-        assert Image.open(output / "figures" / name / f"{name}.png").info["dpi"] == approx((300, 300), abs=0.1)
-    by_grade = (output / "figures" / "features_by_grade" / "features_by_grade.svg").read_text(encoding="utf-8")
+        assert {f"figures/{name}.svg", f"figures/{name}.png"} <= links
+        assert Image.open(output / "figures" / f"{name}.png").info["dpi"] == approx((300, 300), abs=0.1)
+    by_grade = (output / "figures" / "features_by_grade.svg").read_text(encoding="utf-8")
     assert all(text in by_grade for text in ("hk_k_iqr", "acs_local", "dB/cm/MHz", "$&lt;i&gt;y$", "Simulated data"))
 
 
@@ -227,7 +227,7 @@ def test_a_new_estimator_needs_only_its_registry_line(sample):
         "The envelope itself (gain 2) [1]." in page.replace("2.0)", "2)") and "The source of the echo method." in page
     )
     assert re.search(r"echo_peak [\d.]+ V", page) and "echo_iqr Echo, IQR" in page
-    assert "echo_mean" in (output / "figures/features_by_grade/features_by_grade.svg").read_text(encoding="utf-8")
+    assert "echo_mean" in (output / "figures/features_by_grade.svg").read_text(encoding="utf-8")
     assert Image.open(output / "pictures" / "p001" / "maps.jpg").width == 2 * pictures.WIDTH
 
 

@@ -1,5 +1,6 @@
 """The report: one page from the results of all stages, with its figures as files and its tables as a workbook."""
 
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,9 @@ def update(run: Run) -> Job:
     }
     workbook = {"tables": tables, "features": table, "frame_files": frames, "simulated": run.study.simulated}
     job = Job("report", output / "report.html", _write_page, page | sources)
-    run.runner.update([Job("report", output / "tables.xlsx", _write_workbook, workbook), job])
+    exports = [Job("report", output / "tables.xlsx", _write_workbook, workbook)]
+    exports += [Job("report", output / "figures", _gather_figures, {"charts": page["figures"]})] * analysed
+    run.runner.update([*exports, job])
     return job
 
 
@@ -61,7 +64,7 @@ def _cohort(run: Run) -> dict[str, Any]:
 def _chart_job(run: Run, name: str, sources: dict[str, Any]) -> Job:
     has = {*run.study.estimators, *(["images"] if run.study.features.images and run.cohort.scans else [])}
     scans = gallery.examples(run, sources["labels"]) if SHOWS_SCANS.get(name) in has else {}
-    return Job("report", run.path("figures", name), _draw_chart, {"name": name, "scans": scans, **sources})
+    return Job("report", run.path(".charts", name), _draw_chart, {"name": name, "scans": scans, **sources})
 
 
 def _results(output: Path, scans: dict[str, dict], tables: list[Path], **others: Any) -> Results:
@@ -73,6 +76,12 @@ def _draw_chart(folder: Path, name: str, **sources: Any) -> None:
     from quscli.report.export import save_chart  # matplotlib is slow to load, and often not needed
 
     save_chart(folder, name, _results(sources["tables"][0].parent, **sources))
+
+
+def _gather_figures(folder: Path, charts: list[Path]) -> None:
+    folder.mkdir()
+    for file in (file for chart in charts for file in chart.iterdir() if file.suffix != ".json"):
+        shutil.copy(file, folder)
 
 
 def _write_page(path: Path, cohort: dict, figures: list[Path], pictures: dict, methods: list, **sources: Any) -> None:
