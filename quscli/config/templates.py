@@ -37,16 +37,25 @@ FOR_IMAGES = """\
 # roi: whole            # For images that are cropped to the liver, and have no ROI file.
 """
 WIDTH = 110
+# The headers of the scan table and the patient table, where a preset's paper suggests others than the usual.
+USUAL_HEADERS = "patient,file,roi", "patient,steatosis,inflammation,fibrosis"
+HEADERS = {
+    "scatteromics": ("patient,file,roi", "patient,fibrosis,ast,alt"),
+    "hscan-burr": ("patient,visit,file,roi", "patient,visit,group"),
+    "nonlinearity-cnn": ("patient,file,file_high,roi", "patient,fibrosis"),
+    "mstnet": ("patient,file,roi", "patient,site,fibrosis,age,ast,alt,platelets,ggt,cholesterol"),
+}
 
 
 def start_study(folder: Path, preset: str) -> None:
     study = Study.model_validate({**read_preset(preset), "preset": preset})
+    scans, patients = HEADERS.get(preset, USUAL_HEADERS)
     files = {
         "study.yaml": f"preset: {preset}\noutput: results\nseed: 0\n\n"
         "# Each stage's settings: the name of its file, or the settings themselves.\n"
         + "".join(f"{stage}: {stage}.yaml\n" for stage in STAGES),
-        "scans.csv": f"patient,file,{'file_high,' * ('nonlinearity' in study.estimators)}roi\n",
-        "patients.csv": "patient,steatosis,inflammation,fibrosis\n",
+        "scans.csv": f"{scans}\n",
+        "patients.csv": f"{patients}\n",
         "ingest.yaml": f"study: study.yaml\n\n{TABLES}{FOR_RF if study.estimators else FOR_IMAGES}",
     }
     unused = {*MODELS, *SELECTORS} - {study.select.method, *study.train.models}
