@@ -7,6 +7,7 @@ from importlib import import_module
 from textwrap import fill
 from typing import Any, Literal
 
+import pandas as pd
 from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -108,3 +109,8 @@ def foot_legend(figure: Figure, handles: Mapping[str, Artist]) -> None:
 def grade_colours(count: int) -> list[Any]:
     """From light to dark, for ordered groups."""
     return [colormaps["YlGnBu"](0.28 + 0.47 * number / max(count - 1, 1)) for number in range(count)]
+
+
+def class_colours(labels: pd.Series) -> list:
+    count = len(labels.cat.categories)
+    return grade_colours(count) if labels.cat.ordered else [COLOURS[n % len(COLOURS)] for n in range(count)]

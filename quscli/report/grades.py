@@ -1,6 +1,5 @@
 """Each feature's distribution in each grade."""
 
-from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from quscli.report import words
-from quscli.report.chart import COLOURS, INK, MUTED, Chart, grade_colours, panels
+from quscli.report.chart import INK, MUTED, Chart, class_colours, panels
 from quscli.report.heat import MOST_FEATURES, leading_features
 from quscli.report.results import Results
 
@@ -42,10 +41,9 @@ def _panel(axes: Axes, values: np.ndarray, labels: pd.DataFrame, slant: bool, be
     style = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slant else {"ha": "center"}
     for label, grades in labels.items():
         levels, codes = grades.cat.categories, grades.cat.codes.to_numpy()
-        colours = grade_colours(len(levels)) if grades.cat.ordered else cycle(COLOURS)
         middle, drop = (place + (len(levels) - 1) / 2, 0), (0, 12 - 72 * below)
         axes.annotate(str(label), middle, drop, xycoords=foot, textcoords="offset points", ha="center", va="baseline")
-        for code, (level, colour) in enumerate(zip(levels, colours, strict=False)):
+        for code, (level, colour) in enumerate(zip(levels, class_colours(grades), strict=True)):
             axes.text(place, -0.03, str(level), transform=foot, va="top", color=MUTED, size=7, **style)
             if (own := values[(codes == code) & np.isfinite(values)]).size:
                 lower, median, upper = np.quantile(own, [0.25, 0.5, 0.75])

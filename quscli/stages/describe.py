@@ -1,6 +1,5 @@
 """Describes the cohort: Table 1, and how the features relate to grades, laboratory values and their own repeats."""
 
-import re
 from functools import lru_cache
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from quscli.artifacts.tables import load_table, save_table
+from quscli.core.visits import visit_places
 from quscli.engine.job import Job
 from quscli.stages import clinical, features, labels, variables
 from quscli.stages.groups import test_rows
@@ -44,7 +44,7 @@ def one_row_each(run: Run, groups: pd.DataFrame) -> np.ndarray:
     rows = run.cohort.rows
     if "visit" not in rows:
         return np.arange(len(rows))
-    in_time = rows.visit.map(lambda visit: re.sub(r"\d+", lambda number: number[0].zfill(12), visit.lower()))
+    in_time = rows.visit.map(visit_places(rows.visit))
     order = pd.DataFrame({"labelled": groups.notna().any(axis=1), "visit": in_time, "patient": rows.patient})
     order = order.sort_values(["labelled", "visit"], ascending=[False, run.study.evaluate.cohort.visit == "first"])
     return np.sort(order.drop_duplicates("patient").index)
