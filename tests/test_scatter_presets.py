@@ -10,8 +10,8 @@ from sklearn.decomposition import PCA
 from support import quscli, write_study
 
 from quscli.config.load import load_study
+from quscli.core.visits import visit_places
 from quscli.report.components import principal_components
-from quscli.report.course import visit_places
 
 
 def simulated(folder, preset, patients):

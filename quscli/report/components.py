@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 from quscli.models.inner import normal_scaling
 from quscli.models.svm import Svm, SvmSettings
 from quscli.report import words
-from quscli.report.chart import FAINT, Chart, foot_legend, panels
-from quscli.report.course import class_colours
+from quscli.report.chart import FAINT, Chart, class_colours, foot_legend, panels
 from quscli.report.results import Results
 
 MOST_FEATURES, MOST_POINTS, GRID = 12, 1200, 140

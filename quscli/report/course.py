@@ -1,36 +1,18 @@
 """How each feature moves from visit to visit, in each group."""
 
-import re
 
 import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from quscli.core.visits import visit_places
 from quscli.report import words
-from quscli.report.chart import COLOURS, Chart, foot_legend, grade_colours, panels
+from quscli.report.chart import Chart, class_colours, foot_legend, panels
 from quscli.report.heat import leading_features
 from quscli.report.results import Results
 
 MOST_VISITS, MOST_TRACES = 24, 150
-
-
-def class_colours(labels: pd.Series) -> list:
-    count = len(labels.cat.categories)
-    return grade_colours(count) if labels.cat.ordered else [COLOURS[n % len(COLOURS)] for n in range(count)]
-
-
-def visit_places(visits: pd.Series) -> pd.Series:
-    """Where each visit lies on the time axis: at its number, or else in natural order with the baseline first."""
-    names = visits.drop_duplicates()
-    if (numbers := pd.to_numeric(names, errors="coerce")).notna().all() and numbers.is_unique:
-        return pd.Series(numbers.to_numpy(float), names).sort_values()
-
-    def order(name: str) -> tuple:
-        parts = re.split(r"(\d+)", name.lower())
-        return not re.match("pre|base|before|screen", parts[0]), [int(p) if p.isdecimal() else p for p in parts]
-
-    return pd.Series(range(len(names)), sorted(names, key=order), float)
 
 
 def _course(results: Results) -> Figure | None:

@@ -1,6 +1,5 @@
 """Each feature's distribution in each grade."""
 
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
