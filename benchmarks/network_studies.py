@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.neighbors import NearestNeighbors
-from sklearn.preprocessing import scale
+from sklearn.preprocessing import StandardScaler
 
 from benchmarks.measure import show
 from quscli.artifacts.files import load_arrays
@@ -33,7 +33,8 @@ def recognised(output):
     stacks = [load_arrays(file, "images")[0]["images"] for file in output.glob("features/images/*/images.h5")]
     images, owner = np.concatenate(stacks, dtype=np.float32), np.repeat(range(len(stacks)), list(map(len, stacks)))
     descriptions = images.reshape(len(images), -1), np.hstack([images.mean((2, 3)), images.std((2, 3))])
-    nearest = (NearestNeighbors(n_neighbors=1).fit(scale(each)).kneighbors()[1][:, 0] for each in descriptions)
+    scaled = map(StandardScaler().fit_transform, descriptions)
+    nearest = (NearestNeighbors(n_neighbors=1).fit(each).kneighbors()[1][:, 0] for each in scaled)
     return max(np.mean(owner[found] == owner) for found in nearest), 1 / len(stacks)
 
 

@@ -31,14 +31,26 @@ class HeadSettings(Settings):
 
     references = (SONG_2022,)
 
+    def describe(self) -> str:
+        return "The network's features were standardised and given to a logistic regression with an L2 penalty."
+
 
 class TunedSettings(HeadSettings):
     trials: Annotated[int, Field(ge=1, le=1000)] = 15
     """The budget of the Bayesian optimisation."""
 
+    def _tuning(self, model: str, tuned: str) -> str:
+        return (
+            f"The network's features were standardised and given to {model}. Its {tuned} were chosen on the inner "
+            f"fold by {self.trials} trials of Bayesian optimisation (a tree-structured Parzen estimator)."
+        )
+
 
 class SvmHeadSettings(TunedSettings):
     """An SVM on the features of the network that `train.cnn` describes, its kernel and cost tuned."""
+
+    def describe(self) -> str:
+        return self._tuning("a support vector machine", "kernel (linear or Gaussian), kernel scale and cost")
 
 
 class ForestHeadSettings(TunedSettings):
@@ -46,6 +58,9 @@ class ForestHeadSettings(TunedSettings):
 
     trees: Annotated[int, Field(ge=10, le=10_000)] = 100
     """The number of trees."""
+
+    def describe(self) -> str:
+        return self._tuning(f"a random forest of {self.trees} trees", "number of leaves and least leaf size")
 
 
 class Views(NamedTuple):
