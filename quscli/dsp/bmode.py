@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from quscli.core.geometry import Geometry
 from quscli.core.iq import Remodulated
 from quscli.core.offset import without_offset
 from quscli.core.scan import Scan
-from quscli.dsp.envelope import envelope
 
 DYNAMIC_RANGE_DB = 55
 PICTURE_SIDE = 640
-LINES_AT_ONCE = 16  # So that they stay in the processor's cache.
+LINES_AT_ONCE = 32  # So that they stay in the processor's cache.
 
 
 @dataclass(frozen=True)
@@ -88,26 +88,29 @@ def bmode(scan: Scan, canvas: Canvas) -> np.ndarray:
     inside = _covered(scan.geometry, line, sample)
     if scan.is_bmode:
         return _interpolated(_as_bytes(scan.rf[0]), line, sample) * inside
-    step = int(np.clip(canvas.pixel_mm / scan.geometry.sample_spacing_mm, 1, scan.geometry.samples // 2))
-    amplitude, step = _amplitude(scan, step)
+    amplitude, step, middle = _amplitude(scan, canvas.pixel_mm / scan.geometry.sample_spacing_mm)
     white = np.quantile(amplitude[::2, ::4], 0.999) or 1
     level_db = 20 * np.log10(np.maximum(amplitude / white, 1e-6))
     grey = 255 * np.clip(1 + level_db / DYNAMIC_RANGE_DB, 0, 1)
-    return _interpolated(grey, line, (sample - (step - scan.upsampling) / 2) / step) * inside
+    return _interpolated(grey, line, (sample - middle) / step) * inside
 
 
-def _amplitude(scan: Scan, step: int) -> tuple[np.ndarray, int]:
-    """The first frame's envelope, summed over about `step` samples at a time, and the step that was used."""
-    rf, summed, parts = scan.rf, max(step // scan.upsampling, 1), []
-    for first in range(0, rf.shape[1], LINES_AT_ONCE):
-        lines = slice(first, first + LINES_AT_ONCE)
+def _amplitude(scan: Scan, pixel_samples: float) -> tuple[np.ndarray, int, float]:
+    """The first frame's envelope, summed over about a pixel. Also the sums' step and first middle, in samples."""
+    rf, (_, lines, samples), parts = scan.rf, scan.rf.shape, []
+    rate = rf.factor if isinstance(rf, Remodulated) else 2
+    summed = int(np.clip(pixel_samples / rate, 1, samples // rate // 2))
+    # The padding keeps the transmit pulse from wrapping round onto the deepest echoes.
+    half = scipy.fft.next_fast_len(samples * 5 // 8, real=True)
+    for first in range(0, lines, LINES_AT_ONCE):
+        some = slice(first, first + LINES_AT_ONCE)
         if isinstance(rf, Remodulated):
-            part = np.abs(rf.baseband(0, lines))
-        else:  # The padding keeps the transmit pulse from wrapping round onto the deepest echoes.
-            part = envelope(np.pad(without_offset(rf[0, lines]), ((0, 0), (0, rf.shape[2] // 4))))[:, : rf.shape[2]]
-        part = part[:, : part.shape[1] // summed * summed]
-        parts.append(part.reshape(-1, summed) @ np.ones(summed, np.float32))
-    return np.concatenate(parts).reshape(rf.shape[1], -1), summed * scan.upsampling
+            analytic = rf.baseband(0, some)
+        else:  # The positive frequencies alone give the analytic signal at every other sample.
+            analytic = scipy.fft.ifft(scipy.fft.rfft(without_offset(rf[0, some]), 2 * half)[:, :half])
+        envelope = np.abs(analytic[:, : samples // rate // summed * summed])
+        parts.append(envelope.reshape(-1, summed) @ np.ones(summed, np.float32))
+    return np.concatenate(parts).reshape(lines, -1), summed * rate, (summed - 1) * rate / 2
 
 
 def scan_converted(grey: np.ndarray, geometry: Geometry) -> tuple[np.ndarray, Canvas]:

@@ -22,10 +22,10 @@ def marks(scan: Scan) -> np.ndarray:
     rf = scan.rf
     frames = (rf.pairs[..., int(rf.q_first)] if isinstance(rf, Remodulated) else rf)[:MOST_FRAMES]
     gap = 5 if min(frames.shape[1:]) > 4 * PLACES else 2  # Wider differences outlast compression.
+    few = 3 if frames.shape[2] > 2 * frames.shape[1] > 4 * PLACES else 1  # Long lines hold more, so fewer are read.
     line, sample = (
-        np.unique(np.linspace(margin, length - 1 - gap - margin, PLACES).astype(int).clip(0))
-        for length in frames.shape[1:]
-        for margin in [length // 5 * (length > 4 * PLACES)]
+        _places(length, count, gap)
+        for length, count in zip(frames.shape[1:], (PLACES // few, PLACES * few), strict=True)
     )
     a, b, c, d = (
         frames[:, (line[:, None] + across) % frames.shape[1], (sample + along) % frames.shape[2]].astype(np.float64)
@@ -33,6 +33,11 @@ def marks(scan: Scan) -> np.ndarray:
         for along in (0, gap)
     )
     return np.sign(a - b - c + d).astype(np.int8).reshape(len(frames), -1)
+
+
+def _places(length: int, count: int, gap: int) -> np.ndarray:
+    margin = length // 5 if length > 4 * PLACES else 0
+    return np.unique(np.linspace(margin, length - 1 - gap - margin, count).astype(int).clip(0))
 
 
 def alike(scans: list[np.ndarray]) -> Iterator[tuple[int, int]]:
