@@ -5,7 +5,6 @@ Points are [x, y] in pixels from the picture's top left corner, so the first pix
 
 import json
 import re
-import zipfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from quscli.core.errors import ScanError
+from quscli.readers import archives
 from quscli.readers.limits import check_text_size
 
 HOLE = re.compile(r"vessel|vein|arter|(?<!w)hole|exclu")
@@ -49,11 +49,12 @@ def read_outlines(path: Path, size: tuple[int, int]) -> list[Outline]:
             raise ScanError(f"it is not valid JSON ({error}). Mend it there, or save it again.") from error
     if path.suffix.lower() == ".roi":
         return [Outline(_imagej(path.read_bytes()))]
-    with zipfile.ZipFile(path) as archive:
-        entries = [entry for entry in archive.infolist() if re.search(r"(^|/)[^./][^/]*\.roi$", entry.filename)]
-        check_text_size(sum(entry.file_size for entry in entries))
-        holes = are_holes([Path(entry.filename).stem for entry in entries])
-        return [Outline(_imagej(archive.read(entry)), hole) for entry, hole in zip(entries, holes, strict=True)]
+    files = {name: read for name, read in archives.members(path).items() if name.endswith(".roi")}
+    outlines, unpacked = [], 0
+    for read, is_hole in zip(files.values(), are_holes([Path(name).stem for name in files]), strict=True):
+        check_text_size(unpacked := unpacked + len(content := read()))
+        outlines.append(Outline(_imagej(content.tobytes()), is_hole))
+    return outlines
 
 
 def _from_json(content: Any, size: tuple[int, int]) -> list[Outline]:
