@@ -21,12 +21,12 @@ def _images(results: Results) -> Figure | None:
     maps = stacks[0].shape[1] > 1
     columns = [own[0] if maps else own[_spread(len(own)), 0] for own in stacks]
     rows, cell = max(map(len, columns)), min(1.35, (WIDTH - 1.2) / len(columns))
-    figure = Figure(figsize=(across := cell * len(columns) + 1.2 * maps, down := cell * rows + 0.3))
+    figure = Figure(figsize=(across := cell * len(columns) + 1.2 * maps, down := cell * rows + 0.5))
     side = cell - 0.06
     for row in range(rows):
         shown = {number: column[row] for number, column in enumerate(columns) if row < len(column)}
         low, high = np.quantile(list(shown.values()), (0.01, 0.99)) if maps else (0, 255)
-        bottom = (rows - 1 - row) * cell / down + 0.03 / down
+        bottom = ((rows - 1 - row) * cell + 0.23) / down
         for number, picture in shown.items():
             axes = figure.add_axes((number * cell / across, bottom, side / across, side / down), xticks=[], yticks=[])
             axes.set(title="" if row else f"{results.labels.columns[0]} {list(stored)[number]}", frame_on=False)
