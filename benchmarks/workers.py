@@ -11,7 +11,7 @@ from benchmarks.measure import show
 from benchmarks.unattended import cost
 from quscli.simulate import write_cohort
 
-SCANS, TASKS = 400, 6
+SCANS, TASKS = 400, 10
 
 
 def scan_study(folder):
@@ -23,7 +23,7 @@ def scan_study(folder):
 
 
 def table_study(folder):
-    """The size of the hk-forest paper's search: 82 patients, 11 features and 3,000 trees."""
+    """The size of the hk-forest paper's search: 82 patients, 11 features, 10 tasks and 3,000 trees."""
     random = np.random.default_rng(0)
     features = {f"x{n}": random.normal(size=82) for n in range(11)}
     labels = {f"y{n}": random.permutation(82) % 2 for n in range(TASKS)}
