@@ -12,7 +12,7 @@ from ingested import BARE, brightest_mm, point_target, read, run, speckle, study
 from PIL import Image, ImageDraw
 from scan_files import IQ_KINDS, RF_KINDS, write_as
 
-from quscli.artifacts.signals import load_scan
+from quscli.artifacts.signals import load_scan, save_scan
 from quscli.core.errors import ScanError
 from quscli.dsp.envelope import envelope
 from quscli.maps import xu
@@ -252,3 +252,10 @@ def test_real_dicom(real_data, name, shape, pixel_mm):
     assert scan.rf.std() > 10
     with pytest.raises(ScanError, match="B-mode image"):
         scan.echoes(0)
+
+
+def test_a_long_loop_with_line_headers_is_stored_whole(tmp_path):
+    rf = speckle(0, (3, 192, 4096))
+    file, stated = write_as("siemens", tmp_path, rf)
+    save_scan(tmp_path / "scan.h5", read(file, **stated))
+    assert (load_scan(tmp_path / "scan.h5").rf == rf).all()
