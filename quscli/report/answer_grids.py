@@ -89,7 +89,7 @@ def _published(results: Results) -> tuple[dict[tuple[str, str], dict[str, Any]],
 
 def _against(model: dict[str, Any], baseline: dict[str, Any], p: float | None) -> Cell:
     """A baseline that some patients lack is scored, and compared, on the others."""
-    if not baseline:
+    if pd.isna(baseline.get("auc")):
         return Cell(words.NOTHING)
     notes = [] if p is None or pd.isna(p) else ["p < 0.001" if p < 0.001 else f"p = {words.p_value(p)}"]
     notes += [f"n = {baseline['n']:.0f}"] * (baseline["n"] != model["n"])

@@ -1,6 +1,5 @@
 """How each feature moves from visit to visit, in each group."""
 
-
 import pandas as pd
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure

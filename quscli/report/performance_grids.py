@@ -53,7 +53,7 @@ def _comparisons(results: Results) -> Grid:
     table, rows = results.table("evaluate/comparisons.csv"), []
     if not table.empty:
         wanted = ~table.against.str.startswith("baseline:") | table.against.isin(results.baselines)
-        for row in records(table[wanted & (table.subset == "all")]):
+        for row in records(table[wanted & (table.subset == "all")].dropna(subset="difference")):
             names = (
                 words.task(row["task"]),
                 words.PROTOCOLS[row["protocol"]],
