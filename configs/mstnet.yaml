@@ -1,4 +1,4 @@
-# Pyramid patches of B-mode images, graded by a distribute-gather attention network. It needs quscli[nets].
+# Pyramid patches of B-mode images, graded by a distribute-gather attention network. It needs the extra nets.
 # Ruan et al. 2021: "An ultrasound image-based deep multi-scale texture network for liver fibrosis grading in
 # patients with chronic HBV infection".
 envelope: {frames: 3}

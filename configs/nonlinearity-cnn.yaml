@@ -1,4 +1,4 @@
-# Acoustic nonlinearity maps from two transmit voltages, graded by a small network. It needs quscli[nets].
+# Acoustic nonlinearity maps from two transmit voltages, graded by a small network. It needs the extra nets.
 # Song et al. 2022: "Deep learning for assessing liver fibrosis based on acoustic nonlinearity maps: an in vivo
 # study of rabbits".
 envelope: {frames: 10, search_mm: 0}

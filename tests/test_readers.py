@@ -160,7 +160,7 @@ def test_no_identity_in_a_header_reaches_the_output(tmp_path):
     assert not [word for word in (b"Private", b"19470813", b"Infirmary") if word in written]
 
 
-def test_writing_around_an_image_stays_out_of_its_exported_picture(tmp_path):
+def test_writing_around_an_image_is_neither_stored_nor_exported(tmp_path):
     screen, tissue = np.zeros((300, 400), np.uint8), np.s_[60:280, 80:340]
     screen[tissue] = np.random.default_rng(0).integers(20, 200, (220, 260))
     written = Image.fromarray(screen.copy())
@@ -170,6 +170,7 @@ def test_writing_around_an_image_stays_out_of_its_exported_picture(tmp_path):
     written.save(tmp_path / "a.png")
     run(study_of(tmp_path, [{"patient": "p", "file": "a.png"}], roi="whole"), "ingest")
     assert (np.asarray(Image.open(tmp_path / "results/bmode/p-a.png")) == screen).all()
+    assert (load_scan(tmp_path / "results/ingest/p-a/scan.h5").rf[0].T == screen).all()
 
 
 def test_images_and_their_partners_reach_the_envelope_stage(tmp_path):

@@ -17,7 +17,7 @@ from quscli.engine.digests import file_digest, stamp
 
 BOOKS = ".quscli"
 """The folder, in a study's output, where the engine keeps its own files."""
-LIBRARIES = ("numpy", "scipy", "numba", "pandas", "scikit-learn", "statsmodels", "h5py", "torch")
+LIBRARIES = ("numpy", "scipy", "numba", "pandas", "scikit-learn", "h5py", "torch")
 
 
 def record_path(output: Path, name: str) -> Path:

@@ -13,7 +13,7 @@ from quscli.core.errors import ScanError
 from quscli.core.problems import gathering
 from quscli.core.scan import Scan
 from quscli.dsp.bmode import picture_of
-from quscli.dsp.burnt_in import tissue_only
+from quscli.dsp.burnt_in import tissue
 from quscli.engine.digests import value_digest
 from quscli.engine.job import Job
 from quscli.readers import read_scan, with_companions
@@ -95,13 +95,13 @@ def _jobs(run: Run, scan: ScanEntry) -> list[Job]:
 
 
 def _export_picture(path: Path, scan: Path) -> None:
-    picture = picture_of(recorded := load_scan(scan))
-    # Speckle hardly compresses.
-    Image.fromarray(tissue_only(picture) if recorded.is_bmode else picture).save(path, "PNG", compress_level=0)
+    Image.fromarray(picture_of(load_scan(scan))).save(path, "PNG", compress_level=0)  # Speckle hardly compresses.
 
 
 def _convert(path: Path, files: list[Path], acquisition: Acquisition, high: list[Path] | None = None) -> None:
     scan = read_scan(files[0], acquisition)
+    if scan.is_bmode:  # Its margins may show the patient's name.
+        scan = replace(scan, rf=scan.rf * tissue(picture_of(scan)).T)
     save_scan(path, _paired(scan, read_scan(high[0], acquisition)) if high else scan)
 
 
