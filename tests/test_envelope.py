@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 from scipy import signal
+from support import PROBE, region_of, scan_of, simulated_scan
 
 from quscli.core.geometry import Geometry
 from quscli.dsp.envelope import envelope
 from quscli.dsp.tracking import follow
 from quscli.readers.rois import Box, box_mask
 from quscli.simulate.rf import Tissue
-from support import PROBE, region_of, scan_of, simulated_scan
 
 pytestmark = pytest.mark.kernels
 

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
+from support import quscli, region_of, simulated_scan, write_study
 
 from quscli.config.load import load_study, overridden, presets, read_preset
 from quscli.config.reference import reference
 from quscli.config.study import Study
 from quscli.simulate.rf import Tissue
-from support import quscli, region_of, simulated_scan, write_study
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]

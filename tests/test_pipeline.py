@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import io
+from support import quscli, write_study
 
 from quscli.artifacts.signals import load_scan
 from quscli.config.load import load_study, presets
 from quscli.dsp.envelope import envelope
 from quscli.maps import xu
 from quscli.stages.pipeline import run_study
-from support import quscli, write_study
 
 TABLES = ("features/features.csv", "select/ranking.csv", "evaluate/summary.csv", "evaluate/predictions.csv")
 

@@ -170,7 +170,7 @@ def test_writing_around_an_image_is_neither_stored_nor_exported(tmp_path):
     written.save(tmp_path / "a.png")
     run(study_of(tmp_path, [{"patient": "p", "file": "a.png"}], roi="whole"), "ingest")
     assert (np.asarray(Image.open(tmp_path / "results/bmode/p-a.png")) == screen).all()
-    assert (load_scan(tmp_path / "results/ingest/p-a/scan.h5").rf[0].T == screen).all()
+    assert (screen == load_scan(tmp_path / "results/ingest/p-a/scan.h5").rf[0].T).all()
 
 
 def test_images_and_their_partners_reach_the_envelope_stage(tmp_path):
