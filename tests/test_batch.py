@@ -78,6 +78,13 @@ def test_a_signal_stops_the_run_and_its_workers_and_frees_the_study(finished, st
     assert redone(finished, "envelope") == set()
 
 
+def test_an_interrupt_while_a_worker_starts_is_not_lost(finished):
+    def interrupt_at_fork():
+        os.register_at_fork(after_in_parent=lambda: signal.raise_signal(signal.SIGINT))
+
+    assert exit_code(start("envelope", finished, "--force", prepare=interrupt_at_fork)) == 130
+
+
 def test_a_second_run_exits_with_75(finished):
     run = start("envelope", finished, "--force", prepare=stall)
     try:

@@ -60,9 +60,13 @@ class Processes:
         context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
         ours, theirs = context.Pipe()
         worker = context.Process(target=_serve, args=(theirs,), daemon=True)
-        worker.start()
-        theirs.close()
-        self._workers[ours] = worker
+        _hold_signals(True)  # Python discards an interrupt that arrives during a fork.
+        try:
+            worker.start()
+            theirs.close()
+            self._workers[ours] = worker
+        finally:
+            _hold_signals(False)
         return ours
 
     def _stop(self, line: Connection) -> int:
@@ -76,12 +80,18 @@ class Processes:
 def _serve(line: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches all; the run stops its workers itself.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    _hold_signals(False)
     threading.Thread(target=_follow_parent, daemon=True).start()
     try:
         while True:
             line.send(line.recv()())
     except (EOFError, OSError):
         return
+
+
+def _hold_signals(held: bool) -> None:
+    if sys.platform != "win32":
+        signal.pthread_sigmask(signal.SIG_BLOCK if held else signal.SIG_UNBLOCK, (signal.SIGINT, signal.SIGTERM))
 
 
 def _follow_parent() -> None:
