@@ -14,10 +14,10 @@ from quscli.artifacts.files import load_arrays
 from tests.support import quscli, write_study
 
 SHUFFLES = 5
-# The shuffles leave out the other tasks and patch sizes.
+# The shuffles leave out the five-class task and the other patch sizes.
 SHUFFLED = {
     "mstnet": {"train": {"dganet": {"compare_px": []}}},
-    "nonlinearity-cnn": {"select": {"targets": ["fibrosis>=2"]}},
+    "nonlinearity-cnn": {"select": {"targets": ["fibrosis>=2", "fibrosis>=3", "fibrosis>=4"]}},
 }
 
 
@@ -38,10 +38,20 @@ def recognised(output):
     return max(np.mean(owner[found] == owner) for found in nearest), 1 / len(stacks)
 
 
+def shuffled(study, seeds):
+    """The networks' AUCs, with a column for each shuffle."""
+    table, found = pd.read_csv(patients := study.parent / "patients.csv"), []
+    for seed in seeds:
+        table.assign(fibrosis=np.random.default_rng(seed).permutation(table.fibrosis)).to_csv(patients, index=False)
+        found.append(areas(study, "evaluate"))
+    table.to_csv(patients, index=False)
+    return pd.concat(found, axis=1).query("~model.str.contains(':')", engine="python")
+
+
 def main():
     for preset, lighter in SHUFFLED.items():
         with tempfile.TemporaryDirectory() as folder:
-            study, patients = Path(folder) / "study.yaml", Path(folder) / "patients.csv"
+            study = Path(folder) / "study.yaml"
             quscli("simulate", folder, "--preset", preset, "--jobs", 1)
             start = sum(os.times()[:4])
             found = areas(study, "run")
@@ -50,12 +60,8 @@ def main():
                 show(f"{preset}: AUC of {model}, {task}", area, "" if ":" in model else "goal: 0.85")
             share, chance = recognised(Path(folder) / "results")
             show(f"{preset}: share of images that give away their subject", share, f"chance: {chance:.3f}")
-            write_study(study, **lighter)
-            table, shuffled = pd.read_csv(patients), []
-            for seed in range(SHUFFLES):
-                labels = np.random.default_rng(seed).permutation(table.fibrosis)
-                table.assign(fibrosis=labels).to_csv(patients, index=False)
-                shuffled.append(areas(study, "evaluate"))
-            for (task, model), area in pd.concat(shuffled, axis=1).mean(axis=1).items():
-                if ":" not in model:
-                    show(f"{preset}: {SHUFFLES} shuffles, mean AUC of {model}, {task}", area, "goal: 0.50 +/- 0.10")
+            means = shuffled(write_study(study, **lighter), range(SHUFFLES)).mean(axis=1)
+            for (task, model), area in means.items():
+                show(f"{preset}: {SHUFFLES} shuffles, {model}, {task}", area)
+            for model, area in means.groupby("model", sort=False).mean().items():
+                show(f"{preset}: {SHUFFLES} shuffles, {model}, all splits", area, "goal: 0.50 +/- 0.10")
