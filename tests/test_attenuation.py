@@ -6,7 +6,7 @@ from support import PROBE, quscli, region_of, scan_of, simulated_scan, write_stu
 
 from quscli.core.errors import ScanError
 from quscli.maps.attenuation import Attenuation, estimate, hybrid
-from quscli.maps.estimator import Phantom
+from quscli.maps.phantom import Phantom
 from quscli.maps.reference import calibrate
 from quscli.simulate.rf import Probe, Tissue, homodyned_k, simulate_rf
 

@@ -8,7 +8,7 @@ from support import region_of, scan_of, simulated_scan
 from quscli.core.errors import ScanError
 from quscli.dsp.total_variation import regularised_slopes
 from quscli.maps.backscatter import Backscatter, estimate
-from quscli.maps.estimator import Phantom
+from quscli.maps.phantom import Phantom
 from quscli.maps.reference import calibrate, spectral_ratio
 from quscli.simulate.rf import Tissue
 

@@ -48,3 +48,9 @@ def test_convex_geometry():
     assert (x, z) == pytest.approx((100 * np.sin(np.radians(30)), 100 * np.cos(np.radians(30)) - 50))
     assert fan.to_index(x, z) == pytest.approx((100, 500))
     assert fan.line_spacing_at(50) == pytest.approx(100 * np.radians(0.6))
+
+
+def test_bright_shallow_echoes_do_not_wrap_round_onto_the_deepest():
+    amplitude = 30_000 * 10 ** (-2 * np.arange(2048) / 2048)
+    scan = scan_of(np.tile(amplitude * np.cos(0.9 * np.arange(2048) + 1), (1, 4, 1)), tgc="none")
+    assert region_of(scan, None).envelope[0, 0, 30:-30] == pytest.approx(amplitude[30:-30], rel=0.02)

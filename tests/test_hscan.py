@@ -3,12 +3,12 @@ from dataclasses import replace
 import numpy as np
 import plain
 import pytest
-from support import PROBE, region_of, simulated_scan
+from support import PROBE, region_of, scan_of, simulated_scan
 
 from quscli.core.errors import ScanError
 from quscli.dsp.hermite import hermite_channels, hermite_filter
 from quscli.maps import hscan, pulse
-from quscli.maps.estimator import Phantom
+from quscli.maps.phantom import Phantom
 from quscli.simulate.rf import Probe, Tissue, echo_rms
 
 pytestmark = pytest.mark.kernels
@@ -88,3 +88,19 @@ def test_a_low_tone_is_red_and_a_high_one_blue():
     (low_red, _, low_blue), (high_red, green, high_blue) = hermite_channels(tones, 3, 20)[:, 200]
     assert low_red > 3 * low_blue and high_blue > 3 * high_red
     assert green == pytest.approx(1)
+
+
+def test_a_recording_that_ends_with_the_roi_reads_as_a_longer_one():
+    scan = simulated_scan(Tissue(1.0), (24, 96, 1536))
+    cropped = scan_of(scan.rf[..., 650:1429], start_depth_mm=scan.geometry.depths_mm[650])
+    regions = region_of(scan), region_of(cropped, None)
+    whole, cut = (hscan.estimate(own, hscan.Hscan(**PULSE)).values["hscan_attenuation"].mean() for own in regions)
+    assert cut == pytest.approx(whole, abs=0.03)
+
+
+def test_a_blank_first_frame_is_passed_over():
+    rf = simulated_scan(Tissue(0.5), (3, 48, 1536)).rf
+    blanked, rest = region_of(scan_of(np.concatenate([0 * rf[:1], rf[1:]]))), region_of(scan_of(rf[1:]))
+    assert medians(blanked) == pytest.approx(medians(rest))
+    assert pulse.of_region(blanked) == pytest.approx(pulse.of_region(rest))
+    assert not any(picture.any() for picture in hscan.pictures(blanked, hscan.Hscan(**PULSE)).values())

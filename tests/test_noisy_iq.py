@@ -8,7 +8,7 @@ from support import region_of, scan_of
 from quscli.core.errors import ScanError
 from quscli.dsp import quality
 from quscli.maps import ESTIMATORS, pulse
-from quscli.maps.estimator import Phantom
+from quscli.maps.phantom import Phantom
 from quscli.simulate.rf import Probe, Tissue, simulate_rf
 
 ATTENUATION = ESTIMATORS["attenuation"]

@@ -187,6 +187,17 @@ def test_names_say_which_shapes_are_cut_out(names, holes):
     assert are_holes(names) == holes
 
 
+def test_a_black_roi_on_white_is_not_taken_for_its_surroundings(tmp_path):
+    mask = np.full((1280, 48), 255, np.uint8)
+    mask[500:900, 10:40] = 0
+    Image.fromarray(mask).save(path := tmp_path / "mask.png")
+    with pytest.raises(ScanError, match="black ROI on white"):
+        read_mask(path, scan_of(speckle()))
+    mask[0, 0] = 0
+    Image.fromarray(mask).save(path)
+    assert (read_mask(path, scan_of(speckle())) == (mask.T > 0)).all()
+
+
 def test_a_mask_of_several_labels_is_refused(tmp_path):
     with pytest.raises(ScanError, match="2 different labels"):
         read_mask(save_mask(tmp_path / "m.npy", grid_mask() * (1 + np.arange(1280) // 1000)), scan_of(speckle()))

@@ -133,6 +133,13 @@ def test_a_scan_table_from_windows_reads_as_the_clean_one(tmp_path):
     assert (first.scans[0].acquisition.start_depth_mm, first.scans[0].acquisition.tgc) == (1.5, ((0, 0), (8, 2.5)))
 
 
+def test_numbered_patients_visits_and_scans_keep_distinct_names(tmp_path):
+    (tmp_path / "a.mat").touch()
+    rows = "".join(f"{patient},{visit},{scan},a.mat\n" for patient in "12" for visit in "12" for scan in "12")
+    scans = load_cohort(Ingest(scans=saved(tmp_path / "s.csv", f"patient,visit,scan,file\n{rows}"))).scans
+    assert [scan.name for scan in scans] == [row[:5].replace(",", "-") for row in rows.split()]
+
+
 STUDY = """preset: hk-forest
 ingest:
   scans: data/scans.csv
@@ -177,10 +184,11 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" f
         (STUDY.replace("40", "40e6"), "ingest.acquisition.sampling_mhz.*less than"),
         (STUDY.replace("line]", "channel]"), "channel data"),
         (STUDY.replace("none", "[[9, 0], [0, 3]]"), "ingest.acquisition.tgc.*rising depths"),
+        (STUDY.replace("maps:", "maps:\n  burr:"), "maps.burr has no value"),
         (ALIASES, "fewer aliases"),
         ("#" * 2_000_000, "too long"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_an_unclear_study_file_is_refused_with_its_place(tmp_path, typed, said):
     with pytest.raises(InputError, match=rf"s\.yaml.*{said}") as caught:

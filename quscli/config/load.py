@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from quscli.config.study import STAGES, Study
+from quscli.config.study import STAGES, MapsSection, Study
 from quscli.config.validation import Place, distinct, explain, places, remove, usual_spelling
 from quscli.config.yaml_text import read_yaml
 from quscli.core.errors import InputError, suggest
@@ -49,12 +49,21 @@ def load_study(path: Path, problems: Problems | None = None) -> Study:
         if preset not in presets():
             problem = f"'{preset}' is not a preset" if preset else "is required"
             raise InputError(f"{path}: preset: {problem}. {suggest(preset, presets())}")
-        study = _validated(read_preset(preset), content, defaultdict(lambda: path, sources), problems)
+        defaults = read_preset(preset)
+        for name in _undecided(content.get("maps"), defaults.get("maps", {})):
+            problems.note(f"{sources['maps']}: maps.{name} has no value. Write `true` to add it, or `false`.")
+        study = _validated(defaults, content, defaultdict(lambda: path, sources), problems)
         return study.model_copy(update={key: _rooted(getattr(study, key), sources[key].parent) for key in sources})
 
 
 def _read(path: Path) -> dict[str, Any]:
     return read_yaml(path, usual_spelling)
+
+
+def _undecided(maps: Any, preset: dict[str, Any]) -> list[str]:
+    """An estimator that is named without a value may be meant to run, but by default it would not."""
+    named = maps.items() if isinstance(maps, dict) else ()
+    return [name for name, value in named if value is None and name in MapsSection.model_fields and name not in preset]
 
 
 def _validated(

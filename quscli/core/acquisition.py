@@ -17,6 +17,7 @@ STANDARD_SOUND_SPEED_M_S = 1540.0
 # A phantom calibrates only the scans that share these with it.
 SHARED_WITH_PHANTOM = (
     "sampling_mhz", "centre_mhz", "focus_mm", "probe", "probe_id", "line_spacing_mm", "radius_mm", "angle_step_deg",
+    "signal", "demodulation_mhz",
 )  # fmt: skip
 
 Positive = Annotated[float, Field(gt=0)]

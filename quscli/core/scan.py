@@ -94,6 +94,9 @@ class Region:
         (line, sample), (lines, samples) = self.corners[frame], self.envelope.shape[1:]
         return slice(line, line + lines), slice(sample, sample + samples)
 
+    def echoes(self, frame: int) -> np.ndarray:
+        return self.scan.echoes(frame, *self.box(frame))
+
     @property
     def pixel_mm(self) -> tuple[float, float]:
         """Axial and lateral size of a pixel at the region's central depth."""

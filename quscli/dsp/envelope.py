@@ -19,6 +19,15 @@ def envelope(rf: np.ndarray) -> np.ndarray:
     return np.sqrt(rf * rf + quadrature * quadrature)
 
 
+def continued(rf: np.ndarray, before: int, after: int) -> np.ndarray:
+    """(line, sample) RF with margins where its recording ends: a zero, then its negated mirror image.
+
+    That holds nothing at DC or the Nyquist frequency, where a plain step would ring along the whole line.
+    """
+    zeros = np.minimum((before, after), 1)
+    return np.pad(np.pad(rf, ((0, 0), zeros)), ((0, 0), (before, after) - zeros), "reflect", reflect_type="odd")
+
+
 def fade_margins(rf: np.ndarray, before: int, after: int) -> np.ndarray:
     """Taper the margins in place, so that bright shallow echoes do not wrap round onto faint deep ones."""
     rf[..., :before] *= np.hanning(2 * before + 1)[:before].astype(rf.dtype)

@@ -5,13 +5,12 @@ from typing import Annotated
 
 import numpy as np
 import scipy
-from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 
 from quscli.core.errors import ScanError
 from quscli.core.scan import Region
 from quscli.core.settings import Settings
-from quscli.dsp.spectra import block_spectra, noise_floor, recorded_bins, usable_band
+from quscli.dsp.spectra import block_spectra, noise_floor, recorded_bins, usable_band, whole_blocks
 
 BLOCK_SAMPLES = 128
 TILE_LINES = 24
@@ -64,16 +63,20 @@ def check(measures: Measures, limits: Limits) -> None:
             raise ScanError(f"{share:.1%} {fault}; the limit is {limit:.0%} (ingest.limits.{key}). {remedy}.")
 
 
-def _amplitudes(region: Region) -> Measures:
+def clipped_count(values: np.ndarray, upsampling: int) -> float:
     """No file says where its converter saturates. But live echoes reach their extremes once, and clipped ones often."""
+    if not values.size:
+        return 0
+    parts = (values.real, values.imag) if values.dtype.kind == "c" else (values,)
+    ties = [np.count_nonzero(part == extreme) for part in parts for extreme in (part.min(), part.max())]
+    return sum(count for count in ties if count > 2 * upsampling) / len(parts)
+
+
+def _amplitudes(region: Region) -> Measures:
     live, clipped = 0, 0.0
     for frame, envelope in enumerate(region.envelope):
         values = region.scan.recorded(frame, *region.box(frame))[envelope == envelope]
-        live += len(values)
-        if len(values):
-            parts = (values.real, values.imag) if values.dtype.kind == "c" else (values,)
-            ties = [np.count_nonzero(part == extreme) for part in parts for extreme in (part.min(), part.max())]
-            clipped += sum(count for count in ties if count > 2 * region.scan.upsampling) / len(parts)
+        live, clipped = live + len(values), clipped + clipped_count(values, region.scan.upsampling)
     if not live:
         raise ScanError("the RF is constant throughout the ROI. Move the ROI onto tissue.")
     dead = 1 - live / (len(region.envelope) * int(region.inside.sum()))
@@ -90,9 +93,8 @@ def _spectra(region: Region) -> Measures:
     top = samples % (length // 2)  # The blocks end with the ROI, because noise comes from below.
     sums, counts = [], []
     for frame in np.unique(np.linspace(0, frames - 1, SPECTRAL_FRAMES).astype(int)):
-        blocks = sliding_window_view(np.isfinite(region.envelope[frame, :, top:]), length, axis=1)[:, :: length // 2]
-        whole = np.asarray(blocks.all(axis=2))
-        spectra = block_spectra(scan.echoes(frame, *region.box(frame))[:, top:], length)
+        whole = whole_blocks(region.envelope[frame, :, top:], length)
+        spectra = block_spectra(region.echoes(frame)[:, top:], length)
         sums.append(np.add.reduceat(spectra * whole[..., None], groups, dtype=np.float64))
         counts.append(np.add.reduceat(whole, groups, dtype=int))
     power, count = np.sum(sums, axis=0), np.sum(counts, axis=0)

@@ -1,15 +1,18 @@
 """Power spectra of blocks of RF, and the band in which they can be trusted."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 
 from quscli.core.errors import ScanError
-from quscli.core.scan import ALL_FREQUENCIES, Band
+from quscli.core.scan import ALL_FREQUENCIES, Band, Scan
 
 BELOW_PEAK_DB = 20
 ABOVE_NOISE_DB = 10
 LEAST_BINS = 5
+LEAST_LINES = 8
 
 
 def block_spectra(rf: np.ndarray, length: int) -> np.ndarray:
@@ -19,17 +22,27 @@ def block_spectra(rf: np.ndarray, length: int) -> np.ndarray:
     return spectrum.real**2 + spectrum.imag**2
 
 
-def echo_frequency_mhz(rf: np.ndarray, sampling_mhz: float) -> float:
-    """The centre of the echoes' spectrum within 6 dB of its peak. Headers often state another frequency."""
-    length = min(256, rf.shape[-1] // 2 * 2)
-    power = block_spectra(rf, length).mean(axis=0)
-    total = power.sum(axis=1, keepdims=True)
-    power = (power / np.where(total > 0, total, 1)).sum(axis=0)  # Every depth counts alike.
-    power[:2] = 0
-    if not power.any():
-        raise ScanError("the RF holds no echo. Check that the file is a recording and `variable` names it.")
-    weights = np.where(power >= power.max() / 4, power, 0)
-    return float(np.average(scipy.fft.rfftfreq(length, 1 / sampling_mhz), weights=weights))
+def whole_blocks(envelope: np.ndarray, length: int) -> np.ndarray:
+    """(line, block): which of `block_spectra`'s blocks hold no NaN of `envelope`."""
+    return ~sliding_window_view(np.isnan(envelope), length, axis=1)[:, :: length // 2].any(axis=2)
+
+
+def echo_frequency_mhz(scan: Scan, frames: Iterable[np.ndarray]) -> float:
+    """The centre of the spectrum within 6 dB of its peak, in the first of a scan's `frames` that is not blank.
+
+    Headers often state another frequency.
+    """
+    for rf in frames:
+        length = min(256, rf.shape[-1] // 2 * 2)
+        power = block_spectra(rf, length).mean(axis=0)
+        total = power.sum(axis=1, keepdims=True)
+        power = (power / np.where(total > 0, total, 1)).sum(axis=0)  # Every depth counts alike.
+        power -= noise_floor(power, scan.recorded_band)  # Deep in a scan there may be nothing else.
+        power[:2] = 0
+        if power.max() > 0:
+            weights = np.where(power >= power.max() / 4, power, 0)
+            return float(np.average(scipy.fft.rfftfreq(length, 1 / scan.sampling_mhz), weights=weights))
+    raise ScanError("the RF holds no echo. Check that the file is a recording and `variable` names it.")
 
 
 def recorded_bins(count: int, recorded: Band) -> np.ndarray:

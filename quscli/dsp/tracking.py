@@ -7,7 +7,7 @@ import scipy
 
 from quscli.core.scan import Region, Scan
 from quscli.dsp.decay import depth_decay
-from quscli.dsp.envelope import MARGIN_SAMPLES, blank_constant_runs, envelope, fade_margins
+from quscli.dsp.envelope import MARGIN_SAMPLES, blank_constant_runs, continued, envelope, fade_margins
 
 LEAST_CORRELATION = 0.5
 
@@ -83,7 +83,9 @@ def _envelope_of(scan: Scan, frame: int, lines: slice, samples: slice) -> np.nda
     before = min(MARGIN_SAMPLES, samples.start)
     after = min(MARGIN_SAMPLES, scan.geometry.samples - samples.stop)
     echoes = scan.echoes(frame, lines, slice(samples.start - before, samples.stop + after))
-    return envelope(fade_margins(echoes, before, after))[:, before : echoes.shape[1] - after]
+    if min(before, after) < MARGIN_SAMPLES:
+        echoes = continued(echoes, MARGIN_SAMPLES - before, MARGIN_SAMPLES - after)
+    return envelope(fade_margins(echoes, MARGIN_SAMPLES, MARGIN_SAMPLES))[:, MARGIN_SAMPLES:-MARGIN_SAMPLES]
 
 
 def _slices(corner: np.ndarray, size: np.ndarray) -> tuple[slice, slice]:

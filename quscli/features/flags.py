@@ -12,6 +12,8 @@ LEAST_BANDWIDTH = 0.3  # As a fraction of the band's centre.
 LEAST_AREA_MM2 = 100
 MOST_CLIPPED = 0.001
 MOST_DEAD = 0.01
+MOST_BAND_NOISE = 0.1  # The automatic band never holds more.
+MOST_PHANTOM_LEFT_OUT = 0.1
 MOST_UNTRACKED = 0.25
 SETTINGS = (
     "probe", "probe_id", "sampling_mhz", "centre_mhz", "focus_mm", "line_spacing_mm", "radius_mm", "angle_step_deg",
@@ -55,6 +57,14 @@ def _flags(scan: dict[str, Any], usual: dict[str, Any]) -> Iterator[Flag]:
         yield frozen / frames, f"{frozen:.0f} of {frames:.0f} frames ({frozen / frames:.0%}) repeat the one before"
     if (lost := scan.get("frames_not_tracked", 0)) > MOST_UNTRACKED * frames:
         yield lost / frames / 2, f"the ROI was not tracked in {lost:.0f} of {frames:.0f} frames"
+    if (noise := scan.get("band_noise_share", 0)) > MOST_BAND_NOISE:
+        yield noise, "band_mhz reaches into the noise of the scan or its phantom"
+    if (clipped := scan.get("phantom_clipped_fraction", 0)) > MOST_CLIPPED:
+        yield 20 * clipped, f"{clipped:.1%} of the phantom is clipped"
+    if (uneven := scan.get("phantom_left_out", 0)) > MOST_PHANTOM_LEFT_OUT:
+        yield uneven, f"{uneven:.0%} of the phantom is not uniform, and was left out"
+    if scan.get("acs_negative"):
+        yield 0.5, "the total or local attenuation is negative"
     if scan.get("hscan_gain_limited"):
         yield 0.3, "noise limits the H-scan's correction in the deepest part of the ROI"
     if scan.get("hscan_attenuation_negative"):

@@ -100,7 +100,7 @@ def estimate(region: Region, settings: Attenuation, calibration: Arrays) -> Maps
             for name, method in (("acs_total", settings.total), ("acs_local", settings.local)):
                 excess = METHODS[method](ratio[blocks], spectra.depth_cm[blocks], spectra.frequency_mhz)  # type: ignore[operator]
                 values[name][frame] = excess + calibration["attenuation_db_cm_mhz"]
-    quality = {
+    quality = spectra.quality | {
         "band_low_mhz": spectra.frequency_mhz[0],
         "band_high_mhz": spectra.frequency_mhz[-1],
         "acs_depth_mm": 10 * spectra.depth_cm.mean(),

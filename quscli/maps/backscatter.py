@@ -7,12 +7,14 @@ from numpy.polynomial.polynomial import polyfit
 from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator
 
 from quscli.core.errors import ScanError
+from quscli.core.geometry import Geometry
 from quscli.core.scan import Region
-from quscli.dsp.spectra import echo_frequency_mhz
+from quscli.dsp.spectra import LEAST_LINES
 from quscli.dsp.total_variation import regularised_slopes
 from quscli.maps.attenuation import spectral_fit
-from quscli.maps.estimator import Arrays, CohortSettings, Estimator, Maps, Output, Phantom
-from quscli.maps.reference import LEAST_LINES, SpectralRatio, SpectralSettings, calibrate, spectral_ratio
+from quscli.maps.estimator import Arrays, CohortSettings, Estimator, Maps, Output
+from quscli.maps.phantom import Phantom
+from quscli.maps.reference import SpectralRatio, SpectralSettings, calibrate, spectral_ratio
 
 STEP_DB = 2.5  # Neighbouring blocks that differ by more than attenuation explains lie in different tissues.
 EDGE_DB = 3  # The same for one frame of the maps, whose blocks are noisier.
@@ -91,31 +93,35 @@ def estimate(region: Region, settings: Backscatter, calibration: Arrays) -> Maps
     intercept, slope = _lines(frequency, level)
     coefficient, exponent = _lines(10 * np.log10(frequency / settings.frequency_mhz), level)
 
-    # An ROI in several parts leaves rows of the maps empty.
-    hop = calibration["power"].shape[1] - 1
-    geometry = region.scan.geometry
-    samples = np.rint((10 * depth - geometry.start_depth_mm) / geometry.sample_spacing_mm + 0.5).astype(int)
-    rows = (samples - samples[0]) // hop
-    blocks = np.full((len(level), len(columns), rows[-1] + 1, len(frequency)), np.nan)
-    blocks[:, :, rows] = 10 * np.log10(spectra.strips)
-    relative = np.full(blocks.shape[:3], np.nan)
-    relative[:, :, rows] = np.einsum("...f,f", blocks[:, :, rows] + 10 * np.log10(gain), _reading(frequency, settings))
-    local = np.full(relative.shape, np.nan)
-    apart_cm = 2 * hop * geometry.sample_spacing_mm / 10
-    differences = blocks[:, :, :-2] - blocks[:, :, 2:]
-    local[..., 1:-1] = regularised_slopes(differences, 2 * apart_cm * frequency, settings.regularisation, EDGE_DB)
-
     midband = intercept + slope * settings.frequency_mhz
+    samples, relative, local = _maps(spectra, 10 * np.log10(gain), region.scan.geometry, settings)
     found = coefficient, exponent, slope, intercept, midband, relative, local + phantom_attenuation
-    quality = {
+    quality = spectra.quality | {
         "bsc_frequency_mhz": settings.frequency_mhz,
         "bsc_band_low_mhz": frequency[0],
         "bsc_band_high_mhz": frequency[-1],
         "bsc_attenuation": phantom_attenuation + excess.sum() / depth.sum(),
         "bsc_phantom_relative": settings.phantom_bsc is None,
     }
-    centres = columns, samples[0] - region.corners[0, 1] + hop * np.arange(rows[-1] + 1)
+    centres = columns, samples - region.corners[0, 1]
     return Maps(dict(zip(OUTPUTS, found, strict=True)), centres, {name: float(x) for name, x in quality.items()})
+
+
+def _maps(
+    spectra: SpectralRatio, gain_db: np.ndarray, geometry: Geometry, settings: Backscatter
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows' samples, then the (frame, column, row) backscatter and attenuation over the phantom's."""
+    frequency, hop, level = spectra.frequency_mhz, spectra.hop, 10 * np.log10(spectra.strips)
+    samples = np.rint((10 * spectra.depth_cm - geometry.start_depth_mm) / geometry.sample_spacing_mm + 0.5).astype(int)
+    rows = (samples - samples[0]) // hop  # An ROI in several parts leaves some empty.
+    blocks = np.full((*level.shape[:2], rows[-1] + 1, len(frequency)), np.nan)
+    relative, local = np.full((2, *blocks.shape[:3]), np.nan)
+    blocks[:, :, rows] = level
+    relative[:, :, rows] = np.einsum("...f,f", level + gain_db, _reading(frequency, settings))
+    apart_cm = 2 * hop * geometry.sample_spacing_mm / 10
+    differences = blocks[:, :, :-2] - blocks[:, :, 2:]
+    local[..., 1:-1] = regularised_slopes(differences, 2 * apart_cm * frequency, settings.regularisation, EDGE_DB)
+    return samples[0] + hop * np.arange(rows[-1] + 1), relative, local
 
 
 def excess_loss_db_mhz(spectra: SpectralRatio, settings: Backscatter, phantom_attenuation: float) -> np.ndarray:
@@ -170,7 +176,7 @@ def _finite_mean(values: np.ndarray, axis: int) -> np.ndarray:
 
 
 def _echo_frequency(phantom: Phantom) -> dict[str, float]:
-    return {"frequency_mhz": echo_frequency_mhz(phantom.scan.echoes(0), phantom.scan.sampling_mhz)}
+    return {"frequency_mhz": phantom.echo_mhz}
 
 
 ESTIMATOR = Estimator(Backscatter, OUTPUTS, estimate, calibrate, CohortSettings(("frequency_mhz",), _echo_frequency))

@@ -9,9 +9,10 @@ import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from quscli.core.errors import ScanError
-from quscli.core.scan import Region, Scan
+from quscli.core.scan import Region
 from quscli.core.settings import Settings
 from quscli.dsp.windows import Grid
+from quscli.maps.phantom import Phantom
 
 Arrays = dict[str, np.ndarray]
 Fraction = Annotated[float, Field(ge=0, lt=0.5)]
@@ -36,12 +37,6 @@ class Maps:
     centres: tuple[np.ndarray, np.ndarray] | None = None
     """The lines and samples of the maps' pixels, counted from the corner of the region's box."""
     quality: dict[str, float] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Phantom:
-    scan: Scan
-    attenuation_db_cm_mhz: float
 
 
 @dataclass(frozen=True)

@@ -25,6 +25,7 @@ MIDDLE = (LEVELS + 1) / 2
 BANK_SD = 2  # The filters' centres span this many of the pulse's SDs on each side.
 GREATEST_SHIFT_SD = 3  # A pulse that attenuation has moved farther down has left the bank.
 MOST_ROUNDS, SETTLED = 2, 0.02  # Np/cm/MHz.
+WHOLE_FILTER_SD = 3  # Nearer to the recording's ends, a filter is cut short, which biases the downshift.
 LEAST_DEPTH_SD = 12  # Of a filter's length: a shorter ROI gives no slope.
 
 OUTPUTS = {
@@ -140,16 +141,18 @@ def _colour(
 ) -> Frame | None:
     assert settings.centre_mhz and settings.spectral_sd_mhz
     inside = np.ascontiguousarray(np.isfinite(region.envelope[frame, :, ::step]).T)
-    count, variance = inside.sum(axis=1), settings.spectral_sd_mhz**2
+    rows, cut_short = region.corners[frame, 1] + step * np.arange(len(inside)), WHOLE_FILTER_SD * bank.sigma_samples
+    fitted = inside & ((rows >= cut_short) & (rows < region.scan.geometry.samples - cut_short))[:, None]
+    count, variance = fitted.sum(axis=1), settings.spectral_sd_mhz**2
     if np.count_nonzero(count) * step < LEAST_DEPTH_SD * bank.sigma_samples:
         return None
-    depth = region.scan.geometry.depth_at(region.corners[frame, 1] + step * np.arange(len(inside))) / 10
+    depth = region.scan.geometry.depth_at(rows) / 10
     answers = bank.answers(echoes_around(region, frame, bank.reach), step)
     centred = depth - np.average(depth, weights=count)
 
     def downshifts(peaks: np.ndarray) -> np.ndarray:
         """Each row's sum, as a round-trip loss in Np/MHz."""
-        return np.einsum("rl,rl->r", np.float32(settings.centre_mhz) - peaks, inside) / variance
+        return np.einsum("rl,rl->r", np.float32(settings.centre_mhz) - peaks, fitted) / variance
 
     raw = downshifts(peaks := bank.peaks_mhz(answers, 0 * depth))
     # Summed before dividing, so that an ROI that reaches the probe's face stays finite.
@@ -185,7 +188,7 @@ def pictures(region: Region, settings: Hscan) -> Arrays:
     channels = hermite_channels(rf, settings.centre_mhz, bank.sampling_mhz)[:, bank.reach : -bank.reach]
     channels /= depth_decay(first)[:, None]
     channels /= pulse_response(settings.centre_mhz, settings.spectral_sd_mhz, bank.sampling_mhz)
-    shown = (channels / np.quantile(channels, 0.98)).clip(0, 1) ** 0.7
+    shown = (channels / (np.quantile(channels, 0.98) or 1)).clip(0, 1) ** 0.7
     made = {"Hermite GH2 (red), GH8 (blue)": shown}
     if frame := _colour(region, 0, bank, step := _step(bank, settings), pulse.noise_edge_mhz(region), settings):
         levels = frame.levels.repeat(step, axis=1)[:, : first.shape[2]]

@@ -3,15 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.polynomial.polynomial import polyfit
 from scipy import fft
 
 from quscli.core.errors import ScanError
 from quscli.core.scan import Region, Scan
-from quscli.dsp.spectra import ABOVE_NOISE_DB, block_spectra, echo_frequency_mhz, noise_floor
+from quscli.dsp.spectra import ABOVE_NOISE_DB, block_spectra, echo_frequency_mhz, noise_floor, whole_blocks
 from quscli.maps.attenuation import DB_PER_NEPER
-from quscli.maps.estimator import Phantom
+from quscli.maps.phantom import MOST_CLIPPED, Phantom
 
 BLOCK_PERIODS = 12
 CLEAR_OF_NOISE = 4  # Times the noise power.
@@ -29,8 +28,8 @@ class Spectra(NamedTuple):
 
 def of_phantom(phantom: Phantom) -> dict[str, float]:
     scan = phantom.scan
-    length = _block_length(scan, scan.echoes(0))
-    power = np.mean([block_spectra(scan.echoes(frame), length).mean(axis=0) for frame in range(len(scan.rf))], axis=0)
+    power, clipped, _ = phantom.spectra(_block_length(scan, phantom.echo_mhz, scan.geometry.samples))
+    power[clipped > MOST_CLIPPED] = np.nan  # Clipping widens a spectrum.
     depth, centres, variance = _moments(_located(scan, power, 0), scan)
     downshift = 2 * phantom.attenuation_db_cm_mhz / DB_PER_NEPER * variance * depth
     return {"centre_mhz": float(np.median(centres + downshift)), "spectral_sd_mhz": variance**0.5}
@@ -53,18 +52,18 @@ def noise_edge_mhz(region: Region) -> float:
     return float(np.min(frequency[noisy], initial=np.inf))
 
 
-def _block_length(scan: Scan, rf: np.ndarray) -> int:
-    period = scan.sampling_mhz / echo_frequency_mhz(rf, scan.sampling_mhz)
-    return min(2 * fft.next_fast_len(round(BLOCK_PERIODS * period / 2), real=True), rf.shape[1] // 2 * 2)
+def _block_length(scan: Scan, echo_mhz: float, samples: int) -> int:
+    period = scan.sampling_mhz / echo_mhz
+    return min(2 * fft.next_fast_len(round(BLOCK_PERIODS * period / 2), real=True), samples // 2 * 2)
 
 
 def _spectra(region: Region, frames: int) -> Spectra:
     """Of the blocks that lie wholly in the ROI, averaged over lines and the first `frames`."""
     scan, total, count = region.scan, np.zeros(()), np.zeros(())
-    length = _block_length(scan, scan.echoes(0, *region.box(0)))
+    echo_mhz = echo_frequency_mhz(scan, map(region.echoes, range(len(region.envelope))))
+    length = _block_length(scan, echo_mhz, region.envelope.shape[2])
     for frame, envelope in enumerate(region.envelope[:frames]):
-        whole = ~sliding_window_view(np.isnan(envelope), length, axis=1)[:, :: length // 2].any(axis=2)
-        spectra = block_spectra(scan.echoes(frame, *region.box(frame)), length)
+        whole, spectra = whole_blocks(envelope, length), block_spectra(region.echoes(frame), length)
         total, count = total + np.einsum("lbf,lb->bf", spectra, whole.astype(np.float32)), count + whole.sum(axis=0)
     power, depth, frequency = _located(scan, total / count.clip(1)[:, None], region.corners[:frames, 1].mean())
     used = count > count.max() / 4
@@ -84,8 +83,8 @@ def _moments(spectra: Spectra, scan: Scan) -> tuple[np.ndarray, np.ndarray, floa
     clear = (peak > floor * 10 ** (LEAST_SNR_DB / 10)).ravel()
     if clear.sum() < LEAST_BLOCKS:
         raise ScanError(
-            f"measuring the pulse needs echoes {LEAST_SNR_DB} dB above the noise over a depth of {BLOCK_PERIODS} "
-            "wavelengths. Change the ROI, or set maps.hscan.centre_mhz and spectral_sd_mhz."
+            f"measuring the pulse needs unclipped echoes {LEAST_SNR_DB} dB above the noise over a depth of "
+            f"{BLOCK_PERIODS} wavelengths. Change the ROI or phantom, or set maps.hscan.centre_mhz and spectral_sd_mhz."
         )
     weights = (power * (power > np.maximum(peak * 10 ** (-BELOW_PEAK_DB / 10), CLEAR_OF_NOISE * floor)))[clear]
     weights /= weights.sum(axis=1, keepdims=True)

@@ -5,18 +5,18 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field
 from scipy import fft
 
 from quscli.core.errors import ScanError
-from quscli.core.scan import Region
+from quscli.core.scan import Band, Region
 from quscli.core.settings import Settings
-from quscli.dsp.spectra import LEAST_BINS, block_spectra, echo_frequency_mhz, usable_band
-from quscli.maps.estimator import Arrays, Phantom
+from quscli.dsp.spectra import LEAST_BINS, LEAST_LINES, block_spectra, noise_floor, usable_band, whole_blocks
+from quscli.maps.estimator import Arrays
+from quscli.maps.phantom import MOST_CLIPPED, Phantom
 
 LEAST_BLOCKS = 3
-LEAST_LINES = 8
+LEAST_ECHO_SHARE = 0.1  # A fixed band may reach into pure noise.
 
 
 class SpectralSettings(Settings):
@@ -34,22 +34,19 @@ class SpectralRatio:
     frequency_mhz: np.ndarray
     strips: np.ndarray
     """(frame, strip, block, frequency): the same for each of the strips of lines that were asked for."""
-
-    @property
-    def db(self) -> np.ndarray:
-        return 10 * np.log10(self.ratio)
+    hop: int
+    """The samples from one block to the next."""
+    quality: dict[str, float]
 
 
 def calibrate(phantom: Phantom, settings: SpectralSettings) -> Arrays:
-    """The phantom's (block, frequency) power at every depth, averaged over its lines and frames."""
+    """The phantom's spectra at every depth."""
     scan = phantom.scan
-    period = scan.sampling_mhz / echo_frequency_mhz(scan.echoes(0), scan.sampling_mhz)
+    period = scan.sampling_mhz / phantom.echo_mhz
     length = 2 * fft.next_fast_len(round(settings.window_wavelengths * period), real=True)
     if length > scan.geometry.samples:
         raise ScanError("the phantom's lines are shorter than one spectral block. Lower window_wavelengths.")
-    frames = [block_spectra(scan.echoes(frame), length).mean(axis=0) for frame in range(len(scan.rf))]
-    return {
-        "power": np.array(frames, np.float64).mean(axis=0),
+    return phantom.spectra(length)._asdict() | {
         "start_depth_mm": np.array(scan.geometry.start_depth_mm),
         "attenuation_db_cm_mhz": np.array(phantom.attenuation_db_cm_mhz),
     }
@@ -59,27 +56,11 @@ def spectral_ratio(
     region: Region, settings: SpectralSettings, calibration: Arrays, strips: Sequence[slice] = ()
 ) -> SpectralRatio:
     """The ROI's spectra over the phantom's, in blocks at the same depths, within the usable band."""
-    scan, reference = region.scan, calibration["power"]
-    hop = reference.shape[1] - 1
-    origin = round(
-        (calibration["start_depth_mm"].item() - scan.geometry.start_depth_mm) / scan.geometry.sample_spacing_mm
-    )
-    starts = origin + hop * np.arange(len(reference))
-    power = np.full((len(region.envelope), 1 + len(strips), *reference.shape), np.nan)
-    for frame, envelope in enumerate(region.envelope):
-        lines, samples = region.box(frame)
-        blocks = np.flatnonzero((starts >= samples.start) & (starts + 2 * hop <= samples.stop))
-        if len(blocks):
-            first, last = starts[blocks[0]], starts[blocks[-1]] + 2 * hop
-            missing = np.isnan(envelope[:, first - samples.start : last - samples.start])
-            whole = np.logical_not(sliding_window_view(missing, 2 * hop, axis=1)[:, ::hop].any(axis=2))
-            spectra = block_spectra(scan.echoes(frame, lines, slice(first, last)), 2 * hop)
-            for number, strip in enumerate((slice(None), *strips)):
-                total = np.einsum("lbf,lb->bf", spectra[strip], whole[strip].astype(np.float32))
-                count = whole[strip].sum(axis=0)
-                power[frame, number, blocks] = total / np.where(count >= LEAST_LINES, count, np.nan)[:, None]
-
-    present = np.isfinite(power[:, 0, :, 0])
+    scan, hop = region.scan, calibration["power"].shape[1] - 1
+    origin_mm = calibration["start_depth_mm"].item() - scan.geometry.start_depth_mm
+    starts = round(origin_mm / scan.geometry.sample_spacing_mm) + hop * np.arange(len(calibration["power"]))
+    power = _block_power(region, starts, hop, (slice(None), *strips))
+    present = np.isfinite(power[:, 0, :, 0]) & np.isfinite(calibration["power"][:, 0])
     present[present.sum(axis=1) < LEAST_BLOCKS] = False
     if not present.any():
         needed_mm = (LEAST_BLOCKS + 2) * hop * scan.geometry.sample_spacing_mm
@@ -88,14 +69,58 @@ def spectral_ratio(
             "that the phantom covers. Enlarge the ROI, or lower window_wavelengths."
         )
     used = present.any(axis=0)
-    power, reference = np.where(present[:, None, :, None], power, np.nan)[:, :, used], reference[used]
-    frequency = fft.rfftfreq(2 * hop, 1 / scan.sampling_mhz)
+    power, reference = np.where(present[:, None, :, None], power, np.nan)[:, :, used], calibration["power"][used]
+    clipped, left_out = (float(calibration[name][used].mean()) for name in ("clipped", "left_out"))
+    _check_phantom(reference, clipped, scan.recorded_band)
+
+    frequency, mean = fft.rfftfreq(2 * hop, 1 / scan.sampling_mhz), np.nanmean(power[:, 0], axis=0)
     if settings.band_mhz:
         band = slice(*np.searchsorted(frequency, settings.band_mhz))
         if len(frequency[band]) < LEAST_BINS or band.start == 0:
             raise ScanError(f"band_mhz must lie above 0 and span {LEAST_BINS * frequency[1]:.2g} MHz. Widen it.")
     else:
-        band = usable_band(np.nanmean(power[:, 0], axis=0), reference, recorded=scan.recorded_band)
+        band = usable_band(mean, reference, recorded=scan.recorded_band)
+    # Noise lifts the band's edges, which a fit across the band would take for attenuation.
+    noise = np.array([noise_floor(spectra, scan.recorded_band) / spectra[:, band] for spectra in (mean, reference)])
+    echo, phantom_echo = (1 - noise).clip(LEAST_ECHO_SHARE)
+    ratio = power[..., band] * (echo / (reference[:, band] * phantom_echo))
     depth_cm = scan.geometry.depth_at(starts[used] + hop - 0.5) / 10
-    ratio = power[..., band] / reference[:, band]
-    return SpectralRatio(ratio[:, 0], depth_cm, frequency[band], ratio[:, 1:])
+    quality = {
+        "band_noise_share": min(float(noise.max()), 1),
+        "phantom_clipped_fraction": clipped,
+        "phantom_left_out": left_out,
+    }
+    return SpectralRatio(ratio[:, 0], depth_cm, frequency[band], ratio[:, 1:], hop, quality)
+
+
+def _block_power(region: Region, starts: np.ndarray, hop: int, strips: Sequence[slice]) -> np.ndarray:
+    """(frame, strip, block, frequency), from the lines on which a block lies wholly in the ROI. NaN if too few."""
+    power = np.full((len(region.envelope), len(strips), len(starts), hop + 1), np.nan)
+    for frame, envelope in enumerate(region.envelope):
+        lines, samples = region.box(frame)
+        blocks = np.flatnonzero((starts >= samples.start) & (starts + 2 * hop <= samples.stop))
+        if len(blocks):
+            first, last = starts[blocks[0]], starts[blocks[-1]] + 2 * hop
+            whole = whole_blocks(envelope[:, first - samples.start : last - samples.start], 2 * hop)
+            spectra = block_spectra(region.scan.echoes(frame, lines, slice(first, last)), 2 * hop)
+            for number, strip in enumerate(strips):
+                total = np.einsum("lbf,lb->bf", spectra[strip], whole[strip].astype(np.float32))
+                count = whole[strip].sum(axis=0)
+                power[frame, number, blocks] = total / np.where(count >= LEAST_LINES, count, np.nan)[:, None]
+    return power
+
+
+def _check_phantom(power: np.ndarray, clipped: float, recorded: Band) -> None:
+    """At the depths that the ROI uses. Elsewhere, a phantom's top is often clipped and its bottom noise."""
+    if clipped > MOST_CLIPPED:
+        raise ScanError(
+            f"{clipped:.1%} of the phantom is clipped at the ROI's depths; the limit is {MOST_CLIPPED:.0%}. "
+            "Scan it with less gain, and state that gain in ingest.phantom.acquisition.tgc."
+        )
+    try:
+        usable_band(power, recorded=recorded)
+    except ScanError as error:
+        raise ScanError(
+            "the phantom's echoes are not clear of noise throughout the ROI's depths. Move the ROI up, or scan "
+            "a deeper phantom, with good contact along the probe's face."
+        ) from error

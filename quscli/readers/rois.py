@@ -80,8 +80,17 @@ def _inside(outlines: list[Outline], picture: Picture) -> np.ndarray:
     return inside & ~holes
 
 
+def _fills_border(raster: np.ndarray) -> bool:
+    return bool(raster[[0, -1]].all() and raster[:, [0, -1]].all())
+
+
 def _from_raster(path: Path, scan: Scan, picture: Picture) -> np.ndarray:
     raster, name = read_raster(path, picture.size), path.name.lower()
+    if name.endswith(images.READER.suffixes) and not raster.all() and _fills_border(raster):
+        raise ScanError(
+            "it marks its whole border, so it appears to be a black ROI on white. Invert it. To measure all but "
+            "the black parts, blacken a corner too."
+        )
     shown = ("line", "sample", "frame") if name.endswith(VOLUMES) else ("sample", "line", "frame")
     stated = None if name.endswith(images.READER.suffixes) else scan.acquisition.axes
     lines, samples = scan.rf.shape[1:]

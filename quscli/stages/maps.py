@@ -12,7 +12,8 @@ from quscli.core.errors import InputError, ScanError
 from quscli.core.settings import Settings
 from quscli.engine.job import Job
 from quscli.maps import ESTIMATORS
-from quscli.maps.estimator import Maps, Phantom
+from quscli.maps.estimator import Maps
+from quscli.maps.phantom import Phantom
 from quscli.stages import envelope, groups, ingest
 from quscli.stages.cohort import ScanEntry
 from quscli.stages.run import Run, once_per_scan
@@ -63,7 +64,7 @@ def load_measurements(path: Path) -> Maps:
 
 
 def _completed(run: Run, name: str, settings: Settings) -> Settings:
-    """By the median over the phantoms or, without any, over the scans. Labels and test patients play no part."""
+    """By the median over the phantoms or, without any, over the scans. Test patients play no part."""
     shared = ESTIMATORS[name].cohort_settings
     if not shared or not (empty := [key for key in shared.names if getattr(settings, key) is None]):
         return settings

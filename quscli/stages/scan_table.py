@@ -52,7 +52,7 @@ def scan_entries(table: Table, settings: Ingest, problems: Problems) -> list[Sca
         file, roi, phantom, high = (_file(table, row, column, cells.get(column, ""), problems) for column in FILES)
         patient, visit, path = cells["patient"], cells.get("visit"), typed_path(cells["file"])
         label = cells.get("scan") or (path.stem if stems[patient, visit, path.stem] == 1 else path.as_posix())
-        name = "-".join(dict.fromkeys(filter(None, (patient, visit, label))))
+        name = _name(patient, visit, label)
         with problems.noting():
             acquisition = _acquisition(table, row, stated.get(row, {}), settings.acquisition)
             if name in entries:
@@ -65,6 +65,12 @@ def scan_entries(table: Table, settings: Ingest, problems: Problems) -> list[Sca
                     patient, visit or "", name, file, min(rois, default=None), phantom, acquisition, high
                 )
     return [entries[name] for name in sorted(entries)]
+
+
+def _name(patient: str, visit: str | None, label: str) -> str:
+    """A label that only repeats the patient or the visit is left off, unless it may be a scan's number in a visit."""
+    repeats = label in (patient, visit) and not (visit and label.isdecimal())
+    return "-".join(filter(None, (patient, visit, None if repeats else label)))
 
 
 def _file(table: Table, row: int, column: str, cell: str, problems: Problems) -> Path | None:
