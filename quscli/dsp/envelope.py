@@ -24,8 +24,9 @@ def continued(rf: np.ndarray, before: int, after: int) -> np.ndarray:
 
     That holds nothing at DC or the Nyquist frequency, where a plain step would ring along the whole line.
     """
-    zeros = np.minimum((before, after), 1)
-    return np.pad(np.pad(rf, ((0, 0), zeros)), ((0, 0), (before, after) - zeros), "reflect", reflect_type="odd")
+    top, bottom = min(before, 1), min(after, 1)
+    ended = np.pad(rf, ((0, 0), (top, bottom)))
+    return np.pad(ended, ((0, 0), (before - top, after - bottom)), "reflect", reflect_type="odd")
 
 
 def fade_margins(rf: np.ndarray, before: int, after: int) -> np.ndarray:

@@ -24,7 +24,7 @@ def block_spectra(rf: np.ndarray, length: int) -> np.ndarray:
 
 def whole_blocks(envelope: np.ndarray, length: int) -> np.ndarray:
     """(line, block): which of `block_spectra`'s blocks hold no NaN of `envelope`."""
-    return ~sliding_window_view(np.isnan(envelope), length, axis=1)[:, :: length // 2].any(axis=2)
+    return np.all(sliding_window_view(np.isfinite(envelope), length, axis=1)[:, :: length // 2], axis=2)
 
 
 def echo_frequency_mhz(scan: Scan, frames: Iterable[np.ndarray]) -> float:

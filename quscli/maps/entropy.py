@@ -6,12 +6,11 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from quscli.core.compiled import kernel
-from quscli.core.errors import ScanError
 from quscli.core.papers import CHUANG
 from quscli.core.scan import Region
 from quscli.dsp.decay import depth_decay
 from quscli.dsp.windows import Grid
-from quscli.maps.estimator import Coverage, Estimator, Maps, Output, WindowSettings
+from quscli.maps.estimator import Coverage, Estimator, Maps, Output, WindowSettings, count_windows
 
 LEAST_PIXELS = 10
 
@@ -42,12 +41,8 @@ def estimate(region: Region, settings: Entropy) -> Maps:
     least, counts = max(LEAST_PIXELS, settings.least_pixels(grid)), np.arange(grid.lines * grid.samples + 1)
     n_log_n = counts * np.log2(counts.clip(1))
     entropy = np.array([_entropies(frame / decay, grid, settings.bins, least, n_log_n) for frame in region.envelope])
-    if not (windows := np.count_nonzero(np.isfinite(entropy))):
-        raise ScanError(
-            f"no entropy window of {grid.samples} x {grid.lines} pixels holds {least} pixels of echo. "
-            "Enlarge the ROI, or change the window or its coverage."
-        )
-    quality = {"entropy_windows": float(windows), "entropy_window_pixels": float(counts[-1])}
+    windows = count_windows(entropy, "entropy", grid, least)
+    quality = {"entropy_windows": windows, "entropy_window_pixels": float(counts[-1])}
     return Maps({"entropy": entropy}, grid.centres(region.envelope.shape[1:]), quality)
 
 

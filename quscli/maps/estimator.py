@@ -116,6 +116,16 @@ class WindowSettings(Settings):
         return samples, lines
 
 
+def count_windows(values: np.ndarray, name: str, grid: Grid, least: int) -> float:
+    """Those of a map's windows that held at least `least` pixels. A scan without any fails."""
+    if not (windows := np.count_nonzero(np.isfinite(values))):
+        raise ScanError(
+            f"no {name} window of {grid.samples} x {grid.lines} pixels holds {least} pixels of echo. "
+            "Enlarge the ROI, or change the window or its coverage."
+        )
+    return float(windows)
+
+
 def _pair(size: tuple[float, float] | None, unit: str) -> str:
     return f"{size[0]:g} x {size[1]:g} {unit}" if size else ""
 

@@ -5,12 +5,11 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from quscli.core.errors import ScanError
 from quscli.core.scan import Region
 from quscli.dsp.decay import depth_decay
 from quscli.dsp.windows import window_sums
 from quscli.maps import xu
-from quscli.maps.estimator import Estimator, Fraction, Maps, Output, WindowSettings, to_pixels
+from quscli.maps.estimator import Estimator, Fraction, Maps, Output, WindowSettings, count_windows, to_pixels
 from quscli.maps.labels import label_pixels
 
 LEAST_PIXELS = 50
@@ -87,9 +86,7 @@ def estimate(region: Region, settings: HomodynedK) -> Maps:
             if (finite := mu[np.isfinite(mu)]).size:
                 mu_n[frame] = mu / np.quantile(finite, 1 - settings.winsor)
 
-    windows = np.count_nonzero(np.isfinite(k))
-    if not windows:
-        raise ScanError(f"no window holds {least} pixels of echo. Enlarge the ROI or the window.")
+    windows = count_windows(k, "homodyned-K", grid, least)
     in_roi = region.inside[np.ix_(*centres)].sum() * shape[0]
     formulas = {
         "mu_n": lambda: mu_n,

@@ -5,13 +5,12 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from quscli.core.errors import ScanError
 from quscli.core.papers import CHUANG
 from quscli.core.scan import Region
 from quscli.core.settings import one_or_many
 from quscli.dsp.decay import depth_decay
 from quscli.dsp.windows import UNLABELLED, window_sums
-from quscli.maps.estimator import Coverage, Estimator, Maps, Output, WindowSettings
+from quscli.maps.estimator import Coverage, Estimator, Maps, Output, WindowSettings, count_windows
 
 LEAST_PIXELS = 20
 
@@ -62,12 +61,8 @@ def estimate(region: Region, settings: Nakagami) -> Maps:
             pooled[:, frame] = missing.size - np.count_nonzero(missing), *planes.sum(axis=(1, 2))
         values = {"m": m, "pooled_m": shape_parameter(*pooled)}
 
-    if not (windows := np.count_nonzero(np.isfinite(m))):
-        raise ScanError(
-            f"no Nakagami window of {grid.samples} x {grid.lines} pixels holds {least} pixels of echo. "
-            "Enlarge the ROI, or change the window or its coverage."
-        )
-    quality = {"nakagami_windows": float(windows), "nakagami_pooled_m": float(shape_parameter(*pooled.sum(axis=1)))}
+    windows = count_windows(m, "Nakagami", grid, least)
+    quality = {"nakagami_windows": windows, "nakagami_pooled_m": float(shape_parameter(*pooled.sum(axis=1)))}
     return Maps({f"nakagami_{name}": values[name] for name in settings.parameters}, centres, quality)
 
 
