@@ -85,12 +85,28 @@ def test_a_removed_patient_leaves_no_trace_and_an_added_one_is_the_only_work(fin
     assert numbers(output) == undisturbed
 
 
-def test_a_removed_task_loses_its_model_only_when_its_stage_runs(finished):
+def test_a_removed_task_has_its_model_set_aside_when_its_stage_runs(finished):
     write_study(finished, select={"targets": ["fibrosis>=3"]})
     redone(finished, "select")
     assert [path.name for path in (finished.parent / "results/train").iterdir()] == ["steatosis_ge2"]
     redone(finished)
-    assert not [name for name in files(finished.parent / "results") if "steatosis" in name]
+    assert {name.split("/")[0] for name in files(finished.parent / "results") if "steatosis" in name} == {"retired"}
+    assert list(finished.parent.glob("results/retired/*/train/steatosis_ge2/model.json"))
+
+
+def test_a_study_that_loses_its_labels_keeps_no_old_metrics(finished):
+    edit_lines(finished.parent / "scans.csv", lambda rows: rows[:2])
+    assert quscli("run", write_study(finished, select={"targets": []})).exit_code == 0
+    assert not {"select", "train", "evaluate", "folds"} & {path.name for path in finished.parent.glob("results/*")}
+
+
+def test_a_second_study_cannot_take_the_firsts_output(finished, undisturbed):
+    second = write_study(shutil.copy(finished, finished.with_name("second.yaml")), select={"targets": ["fibrosis>=3"]})
+    result = quscli("train", second)
+    assert result.exit_code == 2
+    assert "study.yaml" in result.output
+    assert numbers(finished.parent / "results") == undisturbed
+    assert redone(finished.rename(finished.with_name("renamed.yaml"))) == set()
 
 
 def test_a_bad_scan_costs_only_itself_and_stops_the_models(finished, undisturbed):

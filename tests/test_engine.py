@@ -177,12 +177,29 @@ def test_a_damaged_record_costs_only_its_job(tmp_path, content):
     assert run(tmp_path, jobs).computed == [tmp_path / "a"]
 
 
+def write_folder(path, names):
+    path.mkdir()
+    for name in names:
+        (path / name).write_text(str(names))
+    assert names
+
+
+def test_a_users_file_in_a_results_folder_outlives_the_result(tmp_path):
+    (folder := tmp_path / "result").mkdir()
+    (folder / "mine.R").write_text("the user's")
+    for names in (["a", "b"], ["b", "c"], [], ["d"]):  # The empty one fails.
+        run(tmp_path, [Job("write", folder, write_folder, {"names": names})])
+        assert sorted(path.name for path in folder.iterdir()) == [*names, "mine.R"]
+    tidy.forget(Ledger(tmp_path), ["result"])
+    assert [path.read_text() for path in folder.iterdir()] == ["the user's"]
+
+
 def test_tidying_removes_only_recorded_results_of_the_named_stages(tmp_path):
     later = Job("later", tmp_path / "later", write, {})
     run(tmp_path, [text_job(tmp_path, name) for name in ("kept/a", "gone/a", "noted/a")] + [later])
     (tmp_path / "noted/notes.txt").write_text("the user's")
     (ledger := Ledger(tmp_path)).key(text_job(tmp_path, "kept/a"))
-    assert tidy.remove_obsolete(ledger, ["write"]) == 2
+    tidy.forget(ledger, tidy.obsolete(ledger, ["write"]))
     left = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*") if ".quscli" not in path.parts}
     assert left == {"kept", "kept/a", "noted", "noted/notes.txt", "later"}
     assert json.loads((tmp_path / ".quscli/records/kept/a.json").read_text())["stage"] == "write"

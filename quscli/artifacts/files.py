@@ -1,12 +1,11 @@
 """Writing and reading stored results. Every stored format names its kind and its version."""
 
 import json
-import os
 import shutil
 import tempfile
 import uuid
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
@@ -24,8 +23,11 @@ _withheld: ContextVar[list[Path] | None] = ContextVar("withheld", default=None)
 
 
 @contextmanager
-def published(path: Path) -> Iterator[Path]:
-    """Yields a draft file or folder name, which takes the place of `path` only once it is whole."""
+def published(path: Path, replacing: Iterable[str] = ()) -> Iterator[Path]:
+    """Yields a draft file or folder name, which takes the place of `path` only once it is whole.
+
+    An existing folder loses the files named in `replacing` and keeps its others, which may be a user's.
+    """
     if (withheld := _withheld.get()) is not None:
         withheld.append(path)
         with tempfile.TemporaryDirectory() as folder:
@@ -36,8 +38,10 @@ def published(path: Path) -> Iterator[Path]:
     try:
         yield draft
         if draft.is_dir():
-            remove(path)
-        os.replace(draft, path)  # noqa: PTH105
+            remove_files(path, replacing)
+        for name in files_in(draft) if draft.is_dir() and path.is_dir() else ["."]:
+            (path / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).replace(path / name)
     finally:
         remove(draft)
 
@@ -51,6 +55,22 @@ def rehearsal() -> Iterator[list[Path]]:
         yield withheld
     finally:
         _withheld.reset(token)
+
+
+def files_in(result: Path) -> list[str]:
+    """Relative to `result`, so a result that is one file has the name "."."""
+    files = sorted(path for path in result.rglob("*") if path.is_file()) if result.is_dir() else [result]
+    return [path.relative_to(result).as_posix() for path in files]
+
+
+def remove_files(folder: Path, names: Iterable[str]) -> None:
+    """And then the folders that they leave empty, up to `folder` itself."""
+    for name in names:
+        if not (folder / name).is_dir():
+            (folder / name).unlink(missing_ok=True)
+        for parent in Path(name).parents:
+            with suppress(OSError):
+                (folder / parent).rmdir()
 
 
 def remove(path: Path) -> None:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from quscli.artifacts.files import published
+from quscli.artifacts.files import files_in, published
 from quscli.core.errors import InputError, QusError, ScanError
 from quscli.core.workspace import workspace
 from quscli.engine.digests import code_digest, stamp, value_digest
@@ -70,11 +70,12 @@ class Call:
                 return
             unfinished = self.output / BOOKS / "unfinished" / self.record["stage"]
             with workspace(unfinished / value_digest([self.name, self.record["key"]])):
-                with published(path) as draft:
+                with published(path, read_book(record, "record").get("results", ())) as draft:
                     self.function(draft, **self.arguments)
                     self._check_inputs()
                     self._check_worker()
-                write_book(record, "record", self.record | made(path))
+                    names = files_in(draft)
+                write_book(record, "record", self.record | made(path, names))
 
     def _check_worker(self) -> None:
         if code_digest() != self.code:

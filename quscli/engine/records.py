@@ -43,10 +43,9 @@ def write_book(path: Path, kind: str, content: dict[str, Any]) -> None:
         save_json(draft, kind, content)
 
 
-def made(result: Path) -> dict[str, Any]:
+def made(result: Path, names: list[str]) -> dict[str, Any]:
     """What a record says of a result that has just been published."""
-    files = sorted(path for path in result.rglob("*") if path.is_file()) if result.is_dir() else [result]
-    results = {path.relative_to(result).as_posix(): {"hash": file_digest(path), "stamp": stamp(path)} for path in files}
+    results = {name: {"hash": file_digest(result / name), "stamp": stamp(result / name)} for name in names}
     return {"made": datetime.now(UTC).isoformat(timespec="seconds"), "versions": _versions(), "results": results}
 
 

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from quscli.artifacts.files import remove
 from quscli.core.errors import QusError
 from quscli.engine.calls import Call, Outcome, Pool
 from quscli.engine.digests import code_digest, stamp
@@ -17,6 +16,7 @@ from quscli.engine.job import Job, is_bulky, with_paths
 from quscli.engine.ledger import MISSING, Ledger
 from quscli.engine.locks import Lease
 from quscli.engine.records import record_path, write_book
+from quscli.engine.tidy import remove_result
 from quscli.engine.workers import ThisProcess
 
 log = logging.getLogger(__name__)
@@ -175,7 +175,7 @@ class Runner:
     def _discard(self, job: Job, failure: Failure) -> None:
         """An old result must not be taken for the job's. One that another shard has just made stays."""
         if self.ledger.why_stale(job):
-            remove(job.path)
+            remove_result(self.ledger, self.ledger.name(job))
             record = self._record(job) | {"ingredients": self.ledger.ingredients(job), "failure": vars(failure)}
             write_book(record_path(self.ledger.output, self.ledger.name(job)), "record", record)
 

@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-from quscli.artifacts.files import DRAFT, remove
+from quscli.artifacts.files import DRAFT, remove, remove_files
 from quscli.engine.job import is_bulky
 from quscli.engine.ledger import Ledger
-from quscli.engine.records import BOOKS, record_path, recorded_names
+from quscli.engine.records import BOOKS, recorded_names
 
 
 def remove_drafts(output: Path) -> None:
@@ -22,16 +21,27 @@ def remove_drafts(output: Path) -> None:
                 remove(Path(folder, name))
 
 
-def remove_obsolete(ledger: Ledger, stages: Collection[str]) -> int:
-    """The results of `stages` that this run never met, such as those of a removed scan. Returns their number."""
-    unmet = [name for name in recorded_names(ledger.output) if name not in ledger.keys]
-    obsolete = [name for name in unmet if ledger.record(name).get("stage") in stages]
-    in_use = {str(folder) for name in ledger.keys for folder in PurePosixPath(name).parents} if obsolete else set()
-    for name in obsolete:
+def obsolete(ledger: Ledger, stages: Collection[str]) -> dict[str, str]:
+    """The stage of each result of `stages` that this run never met, such as those of a removed scan."""
+    unmet = {
+        name: ledger.record(name).get("stage") for name in recorded_names(ledger.output) if name not in ledger.keys
+    }
+    return {name: str(stage) for name, stage in unmet.items() if stage in stages}
+
+
+def forget(ledger: Ledger, names: Collection[str]) -> None:
+    """Removes results and their records."""
+    in_use = {str(folder) for name in ledger.keys for folder in PurePosixPath(name).parents} if names else set()
+    for name in names:
         if name not in in_use and not any(str(folder) in ledger.keys for folder in PurePosixPath(name).parents):
-            _remove_with_empty_folders(ledger.output / name, ledger.output)
-        _remove_with_empty_folders(record_path(ledger.output, name), ledger.output)
-    return len(obsolete)
+            remove_result(ledger, name)
+        remove_files(ledger.output / BOOKS, [f"records/{name}.json"])
+
+
+def remove_result(ledger: Ledger, name: str) -> None:
+    """Only the files that its record lists: a folder may hold a user's too."""
+    files = [f"{name}/{file}" for file in ledger.record(name).get("results", ["."])]
+    remove_files(ledger.output, files)
 
 
 def remove_unfinished(output: Path, stage: str) -> None:
@@ -46,12 +56,5 @@ def remove_arrays(ledger: Ledger, stages: Collection[str]) -> int:
         path = ledger.output / name
         if is_bulky(path) and path.is_file() and ledger.record(name).get("stage") in stages:
             freed += path.stat().st_size
-            _remove_with_empty_folders(path, ledger.output)
+            remove_result(ledger, name)
     return freed
-
-
-def _remove_with_empty_folders(path: Path, output: Path) -> None:
-    remove(path)
-    with suppress(OSError):
-        for folder in path.relative_to(output).parents[:-1]:
-            (output / folder).rmdir()

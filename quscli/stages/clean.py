@@ -13,6 +13,10 @@ from quscli.stages.pipeline import INTERMEDIATE
 def clean_study(path: Path) -> int:
     """Returns the bytes freed."""
     output = load_study(path).output
+    return _clean(output) + _clean(output / "predict")
+
+
+def _clean(output: Path) -> int:
     if not (output / BOOKS).is_dir():
         return 0
     with holding(output):

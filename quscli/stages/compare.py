@@ -37,7 +37,8 @@ class Tolerance:
 def tables_in(folder: Path) -> list[str]:
     if not folder.is_dir():
         raise InputError(f"There is no folder {folder}. Name a study's output folder.")
-    paths = (path.relative_to(folder) for path in folder.rglob("*.csv"))
+    nested = [books.parent for books in folder.glob(f"*/{BOOKS}")]  # Such as predict's, which is no part of a run.
+    paths = (path.relative_to(folder) for path in folder.rglob("*.csv") if not any(map(path.is_relative_to, nested)))
     if not (names := sorted(p.as_posix() for p in paths if not any(part.startswith(".") for part in p.parts))):
         raise InputError(f"{folder} holds no table. Name a study's output folder.")
     return names
@@ -56,8 +57,10 @@ def compare_outputs(expected: Path, found: Path, tolerance: Tolerance) -> dict[s
 
 def accept(expected: Path, found: Path) -> list[str]:
     """Makes `found`'s tables the expected ones: those that `expected` holds, or at first all."""
-    if (expected / BOOKS).exists():
-        raise InputError(f"{expected} is a run's output. Name a folder for the expected tables first, then the output.")
+    if expected.is_file() or (expected / BOOKS).exists():
+        raise InputError(
+            f"{expected} is a file or a run's output. Name a folder for the expected tables first, then the output."
+        )
     present = tables_in(found)
     names = tables_in(expected) if expected.is_dir() and any(expected.iterdir()) else present
     if lacking := [name for name in names if name not in present]:

@@ -1,7 +1,9 @@
 """The order of the stages."""
 
 import logging
+import shutil
 from collections.abc import Callable
+from datetime import datetime
 from pathlib import Path
 
 from quscli.config.load import load_study
@@ -14,6 +16,7 @@ from quscli.engine.runner import Failure, JobError, Runner
 from quscli.stages import envelope, evaluate, features, images, ingest, maps, report, select, tasks, train
 from quscli.stages.cohort import load_cohort
 from quscli.stages.failures import save_failures
+from quscli.stages.owner import claim_output
 from quscli.stages.run import Run
 from quscli.stages.working import working
 
@@ -66,6 +69,7 @@ def run_study(
     wanted = stages_up_to(run.study, stage)
     run.runner.forced = ((stage,) if stage else wanted) if force else ()
     with working(run, stage or "run", workers, shard, isolated):
+        claim_output(run.study, path)
         bring_up_to_date(run, {name: STAGES[name] for name in wanted})
         if not stage and "select" not in wanted:
             log.info("select.targets names no label column, so the study has features and no models.")
@@ -114,7 +118,8 @@ def bring_up_to_date(run: Run, stages: dict[str, Action]) -> None:
         if run.part_of:
             runner.ledger.save()
         elif run.failures or len(done) == len(stages):
-            _tidy(runner, done)
+            unlabelled = "report" in done and not run.study.select.targets
+            _tidy(runner, [*done, *(MODELLING if unlabelled else ())])
     run.require_all_scans()
 
 
@@ -133,6 +138,14 @@ def _carried_out(run: Run, name: str, update: Action) -> bool:
 def _tidy(runner: Runner, stages: list[str]) -> None:
     for stage in stages:
         tidy.remove_unfinished(runner.ledger.output, stage)
-    if count := tidy.remove_obsolete(runner.ledger, stages):
-        log.info("Results that the study no longer uses: %d removed.", count)
+    output, unused = runner.ledger.output, tidy.obsolete(runner.ledger, stages)
+    for name in (name for name, stage in unused.items() if stage == "train" and (output / name).is_dir()):
+        # A model can have cost hours, and its task may be left out only for a quick try.
+        aside = output / "retired" / f"{datetime.now():%Y%m%d-%H%M%S}" / name
+        aside.parent.mkdir(parents=True, exist_ok=True)
+        shutil.move(output / name, aside)
+        log.warning("%s is no longer a task of the study. Its model is now in %s.", Path(name).name, aside)
+    if unused:
+        tidy.forget(runner.ledger, unused)
+        log.info("Results that the study no longer uses: %d removed.", len(unused))
     runner.ledger.save(forget_others=True)

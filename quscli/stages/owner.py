@@ -1,0 +1,26 @@
+"""An output folder belongs to one study, since a run removes the results that its own study does not use."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from quscli.config.load import load_study
+from quscli.config.study import Study
+from quscli.core.errors import InputError
+from quscli.engine.records import BOOKS, read_book, write_book
+
+
+def claim_output(study: Study, path: Path) -> None:
+    """`path` is the file by which the study was named. A study that was renamed or moved keeps its output."""
+    book, ours = study.output / BOOKS / "owner.json", os.path.relpath(path.resolve(), study.output)
+    if (owner := read_book(book, "owner").get("study")) == ours:
+        return
+    other = None
+    with suppress(InputError, OSError):
+        other = load_study(study.output / owner) if owner else None
+    if other and other.output == study.output and other.model_copy(update={"cluster": study.cluster}) != study:
+        raise InputError(
+            f"{path}: output: {study.output} holds the results of {(study.output / str(owner)).resolve()}, which this "
+            "run would replace. Give this study an `output` of its own (a copy of that folder saves the shared work)."
+        )
+    write_book(book, "owner", {"study": ours})
