@@ -86,6 +86,7 @@ def test_test_patients_do_not_set_the_pulse_and_pinning_it_recomputes_nothing(tm
     other = shutil.copy(study, tmp_path / "other.yaml")
     everyone = pulse_of(run("features", other))
     alone = pulse_of(run("features", write_study(other, ingest={"exclude": ["r02", "r03", "r04"]})))
+    other.unlink()
     development = pulse_of(results := run("features", write_study(study, evaluate={"holdout": "set"})))
     assert development == alone != everyone
     before = [path.stat().st_mtime_ns for path in results.glob("maps/r01*/hscan.h5")]
