@@ -2,23 +2,15 @@
 
 import logging
 import shutil
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 from scipy import io, signal
 
-from benchmarks.measure import cpu_seconds, show
+from benchmarks.measure import cost, cpu_seconds, show
 from quscli.simulate import write_cohort
 from quscli.stages.pipeline import run_study
 from tests.support import write_study
-
-PEAK_MEMORY = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, capture_output=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
-"""
 
 
 def main():
@@ -28,7 +20,6 @@ def main():
         write_cohort(folder, "hk-forest", 1, "clinical", 7, 1)
         study, file = folder / "study.yaml", folder / "scans" / "p001.mat"
         write_study(study, envelope={"search_mm": 2})  # As for real scans, the ROI is followed.
-        command = [sys.executable, "-c", PEAK_MEMORY, sys.executable, "-m", "quscli", "features", study, "-j", "1"]
         run_study(study, "features", workers=1)
 
         def from_file_to_features():
@@ -46,4 +37,4 @@ def main():
         show("  as a multiple of scipy.signal.hilbert", ours / hilbert, "goal: at most 3, then 1.5")
         show("  artifacts, as a multiple of the input's size", stored / file.stat().st_size, "goal: under 2")
         shutil.rmtree(folder / "results")
-        show("  peak memory of the command, MB", float(subprocess.check_output(command)), "goal: under 1000")
+        show("  peak memory of the command, MB", cost("features", study, "-j", 1).peak_mb, "goal: under 1000")

@@ -2,7 +2,31 @@
 
 import shutil
 import subprocess
+import sys
 import time
+from typing import NamedTuple
+
+# A fresh parent, since a child's peak memory starts from that of the process that forked it.
+MEASURED = """
+import os, resource, subprocess, sys
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
+subprocess.run([sys.executable, "-m", "quscli", *sys.argv[1:]], check=True, capture_output=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
+"""
+
+
+class Cost(NamedTuple):
+    wall_s: float
+    cpu_s: float
+    peak_mb: float
+    """Of the largest process."""
+
+
+def cost(*arguments):
+    began = time.monotonic()
+    printed = subprocess.check_output([sys.executable, "-c", MEASURED, *map(str, arguments)])
+    return Cost(time.monotonic() - began, *map(float, printed.split()))
 
 
 def cpu_seconds(function, repeats=3):

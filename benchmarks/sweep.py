@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from benchmarks.unattended import cost
+from benchmarks.measure import cost
 from quscli.config.study import STAGES
 from tests.support import write_study
 
@@ -26,7 +26,7 @@ def commands(folder, preset, patients, settings):
     costs = {"simulate": cost("simulate", folder, "--preset", preset, "--patients", patients, *size)}
     study = write_study(folder / "study.yaml", **settings)
     for name, command in {**{stage: stage for stage in STAGES}, "report": "run", "rerun": "run"}.items():
-        costs[name] = cost(command, study, "--jobs", 1, "--quiet")
+        costs[name] = cost(command, study, "--jobs", 1)
     costs["predict"] = cost("predict", min((folder / "results/train").iterdir()), study, "--jobs", 1)
     return costs
 

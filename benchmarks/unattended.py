@@ -1,38 +1,12 @@
 """Time and memory from 100 to 1,000 scans, and the cost of a rerun with nothing to do."""
 
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import NamedTuple
 
 import yaml
 
-from benchmarks.measure import show
+from benchmarks.measure import cost, show
 from quscli.simulate import write_cohort
-
-# A fresh parent, since a child's peak memory starts from that of the process that forked it.
-MEASURED = """
-import os, resource, subprocess, sys
-os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed package has its bytecode.
-subprocess.run([sys.executable, "-m", "quscli", *sys.argv[1:], "--quiet"], check=True)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024)
-"""
-
-
-class Cost(NamedTuple):
-    wall_s: float
-    cpu_s: float
-    peak_mb: float
-    """Of the largest process."""
-
-
-def cost(*arguments):
-    began = time.monotonic()
-    printed = subprocess.check_output([sys.executable, "-c", MEASURED, *map(str, arguments)])
-    return Cost(time.monotonic() - began, *map(float, printed.split()))
 
 
 def quick_study(folder, patients):

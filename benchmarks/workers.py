@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from benchmarks.measure import show
-from benchmarks.unattended import cost
+from benchmarks.measure import cost, show
 from quscli.simulate import write_cohort
 
 SCANS, TASKS = 400, 10

@@ -71,26 +71,33 @@ def _best_split(
     least: int, bits: np.ndarray, reciprocal: np.ndarray,
 ) -> tuple[float, float]:  # fmt: skip
     """The purity (negative if there is no split) and threshold of the best split of rows[start:stop]."""
-    f = u(feature)
+    f, occupied = u(feature), u(0)
     for i in range(start, stop):
         place = u(rank[f, rows[u(i)]])
         bits[place >> u(6)] |= ONE << (place & u(63))
+        occupied |= ONE << ((place >> u(6)) & u(63))
     best, threshold, previous = -1.0, 0.0, np.inf
     left = left_positive = 0
-    for word in range(len(bits)):
-        remaining, bits[word] = bits[word], 0
-        while remaining:
-            row = row_at_rank[f, u(word * 64) + u(trailing_zeros(remaining))]
-            remaining &= remaining - ONE
-            value, right_positive = values[f, row], positive - left_positive
-            purity = left_positive**2 * reciprocal[u(left)] + right_positive**2 * reciprocal[u(total - left)]
-            # Never between equal values.
-            better = (purity > best) & (value > previous) & (left >= least) & (total - left >= least)
-            best = purity if better else best
-            threshold = previous + value if better else threshold
-            left += weights[row, 0]
-            left_positive += weights[row, 1]
-            previous = value
+    for page in range(0, len(bits), 64):
+        words = occupied  # Most nodes are small, and skip most of a large cohort's words.
+        while words:
+            word = u(page) + u(trailing_zeros(words))
+            words &= words - ONE
+            if word >= u(len(bits)):
+                break
+            remaining, bits[word] = bits[word], 0
+            while remaining:
+                row = row_at_rank[f, word * u(64) + u(trailing_zeros(remaining))]
+                remaining &= remaining - ONE
+                value, right_positive = values[f, row], positive - left_positive
+                purity = left_positive**2 * reciprocal[u(left)] + right_positive**2 * reciprocal[u(total - left)]
+                # Never between equal values.
+                better = (purity > best) & (value > previous) & (left >= least) & (total - left >= least)
+                best = purity if better else best
+                threshold = previous + value if better else threshold
+                left += weights[row, 0]
+                left_positive += weights[row, 1]
+                previous = value
     return best, threshold / 2
 
 
