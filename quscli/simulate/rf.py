@@ -109,8 +109,9 @@ def simulate_rf(probe: Probe, tissue: Tissue, shape: tuple[int, int, int], rando
     scale = (np.sqrt(2) * level * 10 ** (tissue.echogenicity_db / 20)).astype(np.float32) * gain
     quantiles = None
     if tissue.envelope:
-        draws = np.sort(tissue.envelope(random, 8 * QUANTILES))
-        quantiles = (draws[4::8] / np.sqrt(np.mean(draws**2))).astype(np.float32)
+        each = min(8, 1 + frames * lines * samples // QUANTILES)  # A small scan could not show a finer table.
+        draws = np.sort(tissue.envelope(random, each * QUANTILES))
+        quantiles = (draws[each // 2 :: each] / np.sqrt(np.mean(draws**2))).astype(np.float32)
     beam = ndimage.gaussian_filter1d(np.eye(lines + 32), probe.beam_mm / 2.355 / probe.line_spacing_mm)[16:-16]
     beam = (beam / np.linalg.norm(beam, axis=1, keepdims=True)).astype(np.float32)
 
