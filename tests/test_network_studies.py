@@ -90,8 +90,9 @@ def test_a_killed_training_resumes_to_the_same_weights(mstnet, copy, monkeypatch
 
 def test_a_study_starts_from_the_weights_of_other_patients_only(mstnet, copy, tmp_path):
     start = {"start_from": str(mstnet.parent / "results/train/fibrosis/dganet.safetensors"), "compare_px": []}
-    done = quscli("train", write_study(copy, train={"dganet": start}), "--jobs", 1)
-    assert done.exit_code and "was trained on images of this study" in done.output
+    cut_otherwise = {"images": {"side_px": 33, "patch_px": [50]}}
+    done = quscli("train", write_study(copy, features=cut_otherwise, train={"dganet": start}), "--jobs", 1)
+    assert done.exit_code == 2 and "of this study's scans" in done.output
     succeed("simulate", tmp_path / "b", "--preset", "mstnet", "--patients", 36, "--size", "tiny", "--seed", 1)
     succeed("train", write_study(tmp_path / "b/study.yaml", train={"dganet": NARROW | start}))
     seen = [

@@ -202,19 +202,14 @@ def test_a_long_job_announces_its_time(monkeypatch, caplog):
     assert caplog.text.count("cnn: training takes up to about 1 min") == 1
 
 
-def test_starting_weights_carry_over_but_never_from_the_same_patients(tmp_path):
+def test_starting_weights_carry_over_to_other_classes(tmp_path):
     first, second, file = textures(), textures(30, 3, seed=1), tmp_path / "cnn.safetensors"
     save_file(earlier := Cnn(QUICK, 0).fit(*first).state(), file)
     still = QUICK.model_copy(update={"start_from": file, "learning_rate": 1e-9, "epochs": 1})
     model = Cnn(still, 1).fit(*second)
     assert model.state()["0/body.0.filters.weight"] == pytest.approx(earlier["0/body.0.filters.weight"], abs=1e-6)
-    with pytest.raises(InputError, match="was trained on images of this study"):
-        model.decision_function(first[0])
     with pytest.raises(InputError, match="other layers"):
         Cnn(still.model_copy(update={"filters": 4}), 0).fit(*second)
-    save_file(model.state(), file)  # What it inherited stays with it.
-    with pytest.raises(InputError, match="was trained on images of this study"):
-        Cnn(still, 0).fit(*first)
     for content in (b"", b"\x80\x04 a pickle"):
         file.write_bytes(content)
         with pytest.raises(InputError, match="cannot read"):

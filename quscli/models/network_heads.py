@@ -135,7 +135,6 @@ class Head:
         return self._probabilities(head, (features - head["centre"]) / head["scale"]).mean(axis=0)
 
     def decision_function(self, images: Images) -> np.ndarray:
-        self.base_.refuse_seen(images)
         pairs = list(zip(self.base_.networks_, self.heads_, strict=True))
         return np.array([np.mean([self._mean(head, net.features(own)) for net, head in pairs], 0) for own in images])
 

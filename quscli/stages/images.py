@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
+import xxhash
 
 from quscli.artifacts.files import save_arrays
 from quscli.artifacts.signals import load_maps, load_region, load_scan
@@ -58,4 +59,6 @@ def _cut(path: Path, scan: Path, envelope: Path, settings: ImageSettings, ratios
     else:
         frames = [grey_patches(region, frame, settings) for frame in range(len(region.envelope))]
     arrays = {"images": np.concatenate(frames), "frame": np.repeat(np.arange(len(frames)), list(map(len, frames)))}
-    save_arrays(path, "images", arrays, axes=("image", "channel", "row", "column"))
+    recorded = (np.ascontiguousarray(region.scan.rf[frame], np.float32) for frame in range(len(frames)))
+    marks = [xxhash.xxh3_64_intdigest(frame.data) for frame in recorded if np.ptp(frame)]
+    save_arrays(path, "images", arrays, axes=("image", "channel", "row", "column"), recorded_frames=marks)

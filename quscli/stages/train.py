@@ -8,7 +8,7 @@ from quscli import __version__
 from quscli.artifacts.models import save_models
 from quscli.core.dataset import Dataset
 from quscli.engine.job import Job
-from quscli.stages import features, maps, select
+from quscli.stages import features, maps, select, starting_weights
 from quscli.stages.rows import with_images
 from quscli.stages.run import Run
 from quscli.stages.tasks import Task, procedure, tasks
@@ -28,6 +28,7 @@ def job(run: Run, task: Task) -> Job:
         "selection": select.job(run, task),
         "procedure": procedure(run),
         "seed": task.seed,
+        "guard": starting_weights.guard(run, procedure(run)),
         "about": {
             "quscli": __version__,
             "task": task.name,
@@ -49,9 +50,11 @@ def _train(
     selection: Path | None,
     procedure: Procedure,
     seed: int,
+    guard: Path | None,
     about: dict,
 ) -> None:
     fitted = procedure.fit(with_images(data, images), seed, select.load_candidates(selection) if selection else None)
+    starting_weights.remember(fitted.values(), images)
     lowest, highest = np.fmin.reduce(data.values), np.fmax.reduce(data.values)
     save_models(
         path,
