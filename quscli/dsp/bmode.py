@@ -1,6 +1,7 @@
 """Pictures with true proportions."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 import scipy
@@ -84,15 +85,13 @@ def picture_of(scan: Scan) -> np.ndarray:
 
 def bmode(scan: Scan, canvas: Canvas) -> np.ndarray:
     """The first frame as the scanner would show it, time gain included: uint8 (row, column)."""
-    line, sample = canvas.indices(scan.geometry)
-    inside = _covered(scan.geometry, line, sample)
     if scan.is_bmode:
-        return _interpolated(_as_bytes(scan.rf[0]), line, sample) * inside
+        return _on_canvas(_as_bytes(scan.rf[0]), scan.geometry, canvas)
     amplitude, step, middle = _amplitude(scan, canvas.pixel_mm / scan.geometry.sample_spacing_mm)
     white = np.quantile(amplitude[::2, ::4], 0.999) or 1
     level_db = 20 * np.log10(np.maximum(amplitude / white, 1e-6))
     grey = 255 * np.clip(1 + level_db / DYNAMIC_RANGE_DB, 0, 1)
-    return _interpolated(grey, line, (sample - middle) / step) * inside
+    return _on_canvas(grey, scan.geometry, canvas, step, middle)
 
 
 def _amplitude(scan: Scan, pixel_samples: float) -> tuple[np.ndarray, int, float]:
@@ -116,24 +115,32 @@ def _amplitude(scan: Scan, pixel_samples: float) -> tuple[np.ndarray, int, float
 def scan_converted(grey: np.ndarray, geometry: Geometry) -> tuple[np.ndarray, Canvas]:
     """uint8 (frame, line, sample) on a probe's lines, as (frame, column, row) on square pixels."""
     canvas = Canvas.covering(geometry, PICTURE_SIDE)
-    line, sample = (index.T for index in canvas.indices(geometry))
-    inside = _covered(geometry, line, sample)
-    return np.array([_interpolated(frame, line, sample) * inside for frame in grey]), canvas
+    return np.array([_on_canvas(frame, geometry, canvas).T for frame in grey]), canvas
 
 
-def _covered(geometry: Geometry, line: np.ndarray, sample: np.ndarray) -> np.ndarray:
-    across = np.abs(line - (geometry.lines - 1) / 2) <= geometry.lines / 2
-    return across & (np.abs(sample - (geometry.samples - 1) / 2) <= geometry.samples / 2)
-
-
-def _interpolated(grey: np.ndarray, line: np.ndarray, sample: np.ndarray) -> np.ndarray:
+def _on_canvas(grey: np.ndarray, geometry: Geometry, canvas: Canvas, step: int = 1, middle: float = 0) -> np.ndarray:
     """Linear between lines, which lie several pixels apart, and the nearest sample along them."""
-    lines, samples = grey.shape
-    line = line.clip(0, lines - 1)
-    left = line.astype(np.int32).clip(max=lines - 2)
-    places = left * samples + (sample + 0.5).astype(np.int32).clip(0, samples - 1)
-    near, far = (grey.take(places + step).astype(np.float32, copy=False) for step in (0, samples))
-    return (near + (far - near) * (line - left.astype(np.float32)) + 0.5).astype(np.uint8)
+    places, weight, covered = _look_up(geometry, canvas, grey.shape[1], step, middle)
+    level = grey.astype(np.float32, copy=False)
+    picture = (level[1:] - level[:-1]).take(places)
+    picture *= weight
+    picture += (level + 0.5).take(places)
+    return picture.astype(np.uint8) * covered
+
+
+@lru_cache(maxsize=4)
+def _look_up(geometry: Geometry, canvas: Canvas, samples: int, step: int, middle: float) -> tuple[np.ndarray, ...]:
+    """Each pixel's value on the line to its left, the next line's weight, and whether the scan covers it.
+
+    A cohort's scans share these, and they cost more than the picture itself.
+    """
+    line, sample = canvas.indices(geometry)
+    covered = np.abs(line - (geometry.lines - 1) / 2) <= geometry.lines / 2
+    covered &= np.abs(sample - (geometry.samples - 1) / 2) <= geometry.samples / 2
+    line = line.clip(0, geometry.lines - 1)
+    left = line.astype(np.intp).clip(max=geometry.lines - 2)
+    nearest = ((sample - middle) / step + 0.5).astype(np.intp).clip(0, samples - 1)
+    return left * samples + nearest, (line - left).astype(np.float32), covered
 
 
 def _as_bytes(grey: np.ndarray) -> np.ndarray:
