@@ -17,7 +17,7 @@ from quscli.config.load import load_study
 from quscli.core.errors import InputError
 from quscli.readers.tables import read_table
 from quscli.stages.cohort import load_cohort
-from quscli.validation.targets import grades
+from quscli.validation.grades import grades
 
 CLEAN = "patient,fibrosis,pswe,platelet count\n007,2,1.825,1250\nNA,1,0.9,\nü3,0,2.5,98\n"
 EXPECTED = (["007", "NA", "ü3"], [2, 1, 0], [1.825, 0.9, 2.5], [1250, -1, 98])
