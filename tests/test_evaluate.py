@@ -199,12 +199,11 @@ def test_text_labels_make_one_task_with_the_normal_class_first(tmp_path):
     assert set(pd.read_csv(tmp_path / "results/select/ranking.csv")["class"].dropna()) == {"normal", "both", "fat"}
 
 
-def test_a_drawn_test_group_takes_its_share_of_each_site_and_class(tmp_path):
+def test_a_drawn_test_group_takes_its_share_of_each_site(tmp_path):
     found = evaluated(study(tmp_path, test_share=0.3, site="site", leave_site_out=False, repeats=0))
     assert set(found["summary"].protocol) == {"holdout"}
     drawn = found["predictions"].merge(patients())
     assert drawn.site.value_counts().to_dict() == {"A": 18, "B": 12, "C": 6}
-    assert drawn.positive.sum() == pytest.approx(0.3 * 72, abs=1.5)
 
 
 def test_a_patients_visits_stay_in_one_fold_and_narrow_no_interval(tmp_path):

@@ -45,6 +45,41 @@ def test_values_outside_the_training_range_and_missing_ones_are_marked(trained, 
     assert found[["outside", "imputed"]].fillna("").to_numpy().tolist() == [["", ""], ["x+y", ""], ["", "x"]]
 
 
+def test_a_patient_who_lacks_every_feature_gets_no_score(trained, tmp_path):
+    table = pd.DataFrame({"patient": ["a", "b"], "x": [2, np.nan], "y": np.nan, "z": np.nan})
+    found = predicted(trained[0], new_patients(tmp_path, table)).set_index("patient")
+    said = ["score", "probability", "predicted", "class", "out_of_range"]
+    assert found.loc["a", said].notna().all(axis=None)
+    assert found.loc["b", said].isna().all(axis=None)
+    assert found.note["b"].str.contains("features are missing").all()
+
+
+def test_only_an_earlier_table_of_predictions_is_replaced(trained, tmp_path):
+    path, output = new_patients(tmp_path, patients()[:3]), tmp_path / "out.csv"
+    first = predicted(trained[0], path)
+    assert predicted(trained[0], path).equals(first)
+    for theirs in (patients(), first.assign(remark="mine")):
+        theirs.to_csv(output, index=False)
+        before, done = output.read_bytes(), quscli("predict", trained[0], path, "--output", output)
+        assert (done.exit_code, output.read_bytes()) == (2, before)
+        assert "no earlier table of predictions" in done.output
+
+
+def test_sex_in_words_is_coded_alike_for_new_patients(tmp_path):
+    table = patients().assign(z=lambda t: np.where(t.x + t.z > 2, "M", "f"))
+    path = write_study(study(tmp_path, table, holdout="part", repeats=0), select={"method": "all"})
+    expected, model = evaluated(path)["predictions"], tmp_path / "results/train/stage_ge2"
+    assert pd.read_csv(tmp_path / "results/features/features.csv").z.tolist() == (table.z == "M").tolist()
+    (new := tmp_path / "new").mkdir()
+    men = table[table.z == "M"]
+    both = expected.merge(predicted(model, new_patients(new, men.assign(z="Male"))), on="patient")
+    assert len(both) > 10
+    assert both.score_x.tolist() == pytest.approx(both.score_y.tolist())
+    done = quscli("predict", model, new_patients(new, men.assign(z=2)))
+    assert done.exit_code == 2
+    assert "learned from words" in done.output
+
+
 def flip_a_byte(path):
     content = bytearray(path.read_bytes())
     content[len(content) // 2] ^= 1

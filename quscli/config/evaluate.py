@@ -24,9 +24,10 @@ class Evaluate(Settings):
     repeats: Annotated[int, Field(ge=0, le=200)] = 5
     """How often it is repeated with new folds. With a test group, 0 leaves it out."""
     holdout: Column | None = None
-    """A column in which `test` marks the test patients. Nothing is learned from them."""
+    """A column in which `test` marks the test patients, from whom nothing is learned. The others all have one other
+    word, such as `train`, or all have none."""
     test_share: Annotated[float, Field(ge=0, le=0.9)] = 0
-    """Without `holdout`: this share of the patients is drawn as the test group, evenly from each site and class."""
+    """Without `holdout`: this share of the patients is drawn as the test group from each site, by seed and name."""
     site: Column | None = None
     """A column that names each patient's site."""
     leave_site_out: bool = True
@@ -55,8 +56,8 @@ class Evaluate(Settings):
             f"{'once' if self.repeats == 1 else f'{self.repeats} times'}. Imputation by the median, feature "
             "selection, tuning, the Youden cut-off and Platt's calibration were learned anew in each training "
             "fold, and AUCs were averaged over folds.": self.repeats,
-            f"A test group of {self.test_share:.0%} of the patients was drawn at random, stratified by "
-            f"{'site and ' * bool(self.site)}class.": self.test_share and not self.holdout,
+            f"A test group of {self.test_share:.0%} of the patients was drawn at random"
+            f"{' within each site' * bool(self.site)}.": self.test_share and not self.holdout,
             "The final model and its cut-off were learned from the development patients alone, and applied once "
             "to the test group.": self.has_test_group,
             "Each site was also scored by a model learned from the other sites.": self.site and self.leave_site_out,

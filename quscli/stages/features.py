@@ -14,8 +14,7 @@ from quscli.engine.job import Job
 from quscli.features.flags import flagged
 from quscli.features.images import brightness
 from quscli.features.summaries import Summaries, frame_features
-from quscli.stages import envelope, images, ingest, maps
-from quscli.stages.clinical import clinical_values
+from quscli.stages import covariates, envelope, images, ingest, maps
 from quscli.stages.cohort import ScanEntry
 from quscli.stages.maps import load_measurements
 from quscli.stages.run import Run, once_per_scan
@@ -44,7 +43,7 @@ def check(run: Run) -> None:
             problems.note(f"features.unit is {unit}, but the study has no scans. Set it to patient.")
         for name in run.study.features.covariates:
             with problems.noting():
-                clinical_values(run, name)
+                covariates.values(run, name)
 
 
 def by_unit(run: Run) -> pd.DataFrame:
@@ -91,7 +90,7 @@ def job(run: Run, scan: ScanEntry) -> Job:
 
 
 def _covariates(run: Run) -> pd.DataFrame:
-    columns = {name: clinical_values(run, name) for name in run.study.features.covariates}
+    columns = {name: covariates.values(run, name) for name in run.study.features.covariates}
     return pd.DataFrame(columns, run.cohort.rows.index)
 
 

@@ -8,10 +8,13 @@ import pandas as pd
 from quscli.core.errors import InputError
 from quscli.core.problems import refuse
 from quscli.core.seeds import derive_seed
+from quscli.stages import holdout
 from quscli.stages.clinical import clinical_values
 from quscli.stages.run import Run
-from quscli.validation.folds import draw_test_group
-from quscli.validation.targets import grades, is_graded, label_column, targets_of, words
+from quscli.stages.variables import refuse_identifying
+from quscli.validation.folds import draw_by_name
+from quscli.validation.grades import grade_groups, grades, is_graded, words
+from quscli.validation.targets import label_column
 
 THRESHOLD = re.compile(r".+?(?:>=|≥)\s*[a-z]?(-?\d+(?:\.\d+)?)")
 MOST_SUBGROUPS = 12
@@ -22,19 +25,13 @@ def test_rows(run: Run) -> np.ndarray:
     """Whether each row belongs to the test group."""
     settings, patients = run.study.evaluate, run.cohort.rows.patient.to_numpy(str)
     if settings.holdout:
-        marks = _labels(run, "evaluate.holdout", settings.holdout).eq("test")
+        marks = holdout.marked(run, settings.holdout)
         _one_for_each_patient(run, settings.holdout, marks)
-        if marks.all() or not marks.any():
-            raise InputError(
-                f"evaluate.holdout: column {settings.holdout} must say `test` for some patients, and not for all."
-            )
         return marks.to_numpy(bool)
     if not settings.test_share or not run.study.select.targets:
         return np.zeros(len(patients), bool)
-    targets = targets_of(run.cohort.table("select.targets"), run.study.select.targets)
-    strata = [sites(run), *(run.cohort.aligned(target.labels) for target in targets)]
-    codes = [pd.factorize(stratum, sort=True)[0] for stratum in strata]
-    return draw_test_group(patients, codes, settings.test_share, derive_seed(run.study.seed, "test group"))
+    seed = derive_seed(run.study.seed, "test group")
+    return draw_by_name(patients, sites(run).to_numpy(str), settings.test_share, seed)
 
 
 def sites(run: Run) -> pd.Series:
@@ -48,6 +45,8 @@ def sites(run: Run) -> pd.Series:
     _one_for_each_patient(run, column, found)
     if found.nunique() > MOST_SITES:
         raise InputError(f"evaluate.site: {column} names {found.nunique()} sites, and at most {MOST_SITES} can be.")
+    if found.nunique() > max(2, run.cohort.rows.patient.nunique() / 2):
+        raise InputError(f"evaluate.site: {column} differs for most patients, so could identify them. Name the sites.")
     return found
 
 
@@ -57,7 +56,7 @@ def subsets(run: Run) -> dict[str, np.ndarray]:
     for name in settings.subgroups:
         column = label_column(name)
         if split := THRESHOLD.fullmatch(name):
-            values = _measure(run, column)
+            values = _measure(run, column, float(split[1]))
             found[f"{column}<{split[1]}"] = values < float(split[1])
             found[f"{column}>={split[1]}"] = values >= float(split[1])
         elif (labels := _labels(run, "evaluate.subgroups", name)).nunique() <= MOST_SUBGROUPS:
@@ -77,13 +76,20 @@ def _each_value(column: str, labels: pd.Series) -> dict[str, pd.Series]:
 
 
 def _labels(run: Run, purpose: str, column: str) -> pd.Series:
-    return run.cohort.aligned(words(run.cohort.table(purpose), column))
+    """They are printed in the results."""
+    refuse_identifying(purpose, column)
+    found = run.cohort.aligned(words(run.cohort.table(purpose), column))
+    if not found.count():
+        raise InputError(f"{purpose}: column {column} is empty. Fill it in, or leave it out.")
+    return found
 
 
-def _measure(run: Run, column: str) -> pd.Series:
+def _measure(run: Run, column: str, level: float) -> pd.Series:
+    refuse_identifying("evaluate.subgroups", column)
     table = run.cohort.table("evaluate.subgroups")
-    if column in table and table.present(column).str.match("[A-Za-z]").any() and is_graded(table, column):
-        return run.cohort.aligned(grades(table, column))
+    lettered = column in table and table.present(column).str.match("[A-Za-z]").any()
+    if (lettered and is_graded(table, column)) or (column in table and grade_groups(table, column)):
+        return run.cohort.aligned(grades(table, column, [level]))
     return clinical_values(run, column)
 
 

@@ -18,7 +18,7 @@ from quscli.core.errors import InputError, ScanError
 from quscli.core.problems import gathering
 from quscli.engine.job import Job, with_paths
 from quscli.engine.runner import Runner
-from quscli.stages import ingest, pipeline
+from quscli.stages import covariates, ingest, pipeline
 from quscli.stages.cohort import ScanEntry, load_cohort
 from quscli.stages.rows import rows, with_images
 from quscli.stages.run import Run
@@ -48,7 +48,10 @@ def predict_study(model: Path, path: Path, output: Path | None = None, workers: 
         run.update_scans(lambda run, scan: [_match_job(run, scan, about)])
 
     def write(run: Run) -> None:
-        save_table(output, _predictions(run, folder, about))
+        save_table(output, table := _predictions(run, folder, about))
+        if (lacking := table.imputed.fillna("") != "").any():
+            counts = (table.patient[rows].nunique() for rows in (lacking, lacking & table.score.isna()))
+            log.warning("Patients who lack some of a model's features: %d. Who lack all, so get no score: %d.", *counts)
         log.info("Predictions%s: %s", " by a model of simulated data" * about["simulated"], output)
 
     with working(run, "predict", workers, isolated=True):
@@ -76,6 +79,12 @@ def _check(run: Run, about: dict[str, Any], output: Path) -> None:
     measured = _used(about) - set(run.study.features.covariates) or any(map(takes_images, about["models"]))
     if measured and not run.cohort.scans:
         raise InputError("The model takes its input from scans. Name a scan table in ingest.scans.")
+    for name in run.study.features.covariates:
+        if {then := about["covariates"][name], now := covariates.written_as(run, name)} == {"words", "numbers"}:
+            raise InputError(
+                f"{run.study.ingest.patients}, column {name}: it holds {now}, and the model learned from {then}. "
+                "Write it as in the training table."
+            )
     if output.suffix.lower() != ".csv" or output.is_dir():
         raise InputError(f"--output: {output} is not a CSV file. Give a name that ends in .csv.")
     inputs = (run.study.ingest.scans, run.study.ingest.patients, *(scan.file for scan in run.cohort.scans))
@@ -83,6 +92,15 @@ def _check(run: Run, about: dict[str, Any], output: Path) -> None:
         path and output.samefile(path) for path in (*inputs, *(s.roi for s in run.cohort.scans))
     ):
         raise InputError(f"--output: {output} is one of the study's inputs. Choose another file.")
+    if output.exists() and not _replaceable(output):
+        raise InputError(f"{output} exists, and is no earlier table of predictions. Move it, or give another --output.")
+
+
+def _replaceable(output: Path) -> bool:
+    """A table to which the user has added a column is theirs."""
+    headers = (",".join((*keys, *COLUMNS)).encode() for keys in (["patient"], ["patient", "visit"]))
+    with output.open("rb") as file:
+        return not output.stat().st_size or file.readline(1000).rstrip() in headers
 
 
 def _match_job(run: Run, scan: ScanEntry, about: dict[str, Any]) -> Job:
@@ -119,7 +137,7 @@ def _predictions(run: Run, folder: Path, about: dict[str, Any]) -> pd.DataFrame:
         for name, classifier in load_models(folder).items():
             table = verdict_table(classifier, data, about).assign(model=name)
             who = visits.iloc[own.visits[table.pop("row")]]
-            tables.append(table.set_index(who.index).assign(**who, note="simulated model" * about["simulated"]))
+            tables.append(table.set_index(who.index).assign(**who))
     return (
         pd.concat(table for table in tables if len(table)).sort_index(kind="stable").reindex(columns=[*keys, *COLUMNS])
     )

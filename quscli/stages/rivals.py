@@ -9,10 +9,11 @@ from quscli.config.load import read_preset
 from quscli.core.errors import InputError, suggest
 from quscli.core.problems import gathering
 from quscli.maps import ESTIMATORS
-from quscli.stages import features, tasks
+from quscli.stages import covariates, features, tasks
 from quscli.stages.clinical import clinical_values
 from quscli.stages.rows import Rows
 from quscli.stages.run import Run
+from quscli.stages.variables import refuse_identifying
 from quscli.validation.readers import calls
 from quscli.validation.rivals import Rivals
 from quscli.validation.targets import Target
@@ -71,8 +72,8 @@ def _may_be_measured(run: Run, name: str) -> bool:
 
 
 def _column(run: Run, name: str) -> pd.Series:
-    table = run.cohort.table("evaluate.baselines")
-    if name in table and len(cells := table.present(name)) and cells.str.match("[A-Za-z]").all():
+    refuse_identifying("evaluate.baselines", name)
+    if covariates.written_as(run, name) == "words":
         raise InputError(f"evaluate.baselines: {name} holds no numbers. Name readers' calls in evaluate.readers.")
     return clinical_values(run, name)
 

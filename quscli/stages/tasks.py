@@ -11,7 +11,7 @@ from quscli.core.problems import gathering
 from quscli.core.seeds import derive_seed
 from quscli.readers.tables import column_key
 from quscli.selection import SELECTORS
-from quscli.stages import groups, images
+from quscli.stages import groups
 from quscli.stages.rows import Rows, rows
 from quscli.stages.run import Run
 from quscli.validation.folds import why_skipped
@@ -51,7 +51,7 @@ def check(run: Run) -> None:
         labels = {column_key(label_column(target)) for target in study.select.targets}
         for name in (name for name in study.features.covariates if column_key(name) in labels):
             problems.note(f"features.covariates: '{name}' is a target, and would predict itself. Remove it.")
-        for part in (images.check, targets, groups.test_rows):
+        for part in (targets, groups.test_rows):
             with problems.noting():
                 part(run)
         _check_size(run, len(run.cohort.rows), len(study.features.covariates))
@@ -70,6 +70,9 @@ def tasks(run: Run) -> list[Task]:
         raise InputError(f"{models[0]} has no features. Name columns of the patient table in features.covariates.")
     _check_size(run, *every.data.values.shape)
     test, found = groups.test_rows(run)[every.visits], []
+    if test.any():
+        sizes = (every.keys.patient[side].nunique() for side in (test, ~test))
+        log.info("The test group has %d patients, and models learn from the other %d.", *sizes)
     for target in targets(run):
         labels = run.cohort.aligned(target.labels).to_numpy()[every.visits]
         labelled = ~np.isnan(labels)

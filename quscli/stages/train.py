@@ -8,7 +8,7 @@ from quscli import __version__
 from quscli.artifacts.models import save_models
 from quscli.core.dataset import Dataset
 from quscli.engine.job import Job
-from quscli.stages import features, maps, select, starting_weights
+from quscli.stages import covariates, features, maps, select, starting_weights
 from quscli.stages.rows import with_images
 from quscli.stages.run import Run
 from quscli.stages.tasks import Task, procedure, tasks
@@ -38,6 +38,7 @@ def job(run: Run, task: Task) -> Job:
             "simulated": study.simulated,
             "made_by": {"envelope": study.envelope, "maps": maps.frozen(run), "features": study.features},
             "acquisitions": features.acquisitions(run, learners),
+            "covariates": {name: covariates.written_as(run, name) for name in study.features.covariates},
         },
     }
     return Job("train", run.path("train", task.name), _train, arguments)

@@ -23,19 +23,30 @@ USUAL = (
 )
 IDENTIFYING = re.compile(
     r"birth|surname|forename|(first|last|full|given|family|patient)_?name|address|phone|e-?mail|postcode|accession"
-    r"|(?<![a-z])(name|initials|patient|dob|born|date|id|mrn|ssn|nhs|zip)(?![a-z])"
+    r"|(?<![a-z])(name|initials|dob|born|date|id|mrn|ssn|nhs|zip)(?![a-z])|patient[\s_-]*($|id|n[or]|num|code|#)"
 )
+OF_A_PLACE = re.compile(r"(site|cent(re|er)|hospital|clinic|cohort|group|scanner|probe|device)[\s_-]*(id|name)")
 MOST_LEVELS = 12
 LEAST_YEAR = 1800
 MOST_CODES = 5  # A column of so few whole numbers holds categories.
+
+
+def refuse_identifying(setting: str, column: str) -> None:
+    """For each setting that puts a column's values into the outputs."""
+    if _identifies(column):
+        raise InputError(f"{setting}: '{column}' could identify a patient. Remove it or, if it cannot, rename it.")
+
+
+def _identifies(column: str) -> bool:
+    return bool(IDENTIFYING.search(column)) and not OF_A_PLACE.fullmatch(column)
 
 
 def characteristics(run: Run, named_only: bool = False) -> pd.DataFrame:
     """For each of `cohort.rows`, Table 1's columns other than the labels: floats or categoricals."""
     study, table = run.study, run.cohort.table("Table 1")
     named = study.evaluate.cohort.characteristics
-    for name in filter(IDENTIFYING.search, named):
-        raise InputError(f"evaluate.cohort.characteristics: '{name}' could identify a patient. Remove it.")
+    for name in named:
+        refuse_identifying("evaluate.cohort.characteristics", name)
     usual = [study.features.clinical.column(name) for name in USUAL]
     evaluate = study.evaluate
     used = [*study.features.covariates, *evaluate.baselines, *map(label_column, evaluate.subgroups)]
@@ -45,7 +56,7 @@ def characteristics(run: Run, named_only: bool = False) -> pd.DataFrame:
     for name in dict.fromkeys(named if named_only else [*usual, *named, *used]):
         if name in named:
             found[name] = _variable(run, table, name)
-        elif name in derived or (name in table and not IDENTIFYING.search(name)):
+        elif name in derived or (name in table and not _identifies(name)):
             try:
                 found[name] = _variable(run, table, name)
             except InputError:  # Its message quotes cells, which must not reach the log.
@@ -56,6 +67,8 @@ def characteristics(run: Run, named_only: bool = False) -> pd.DataFrame:
 def laboratory(run: Run, described: pd.DataFrame) -> pd.DataFrame:
     """The values with which features are correlated."""
     if (named := run.study.evaluate.cohort.laboratory) is not None:
+        for name in named:
+            refuse_identifying("evaluate.cohort.laboratory", name)
         return pd.DataFrame({name: clinical_values(run, name) for name in named}, run.cohort.rows.index)
     return described.filter([run.study.features.clinical.column(name) for name in ("ast", "alt")]).select_dtypes(float)
 

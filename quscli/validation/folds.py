@@ -3,6 +3,7 @@
 import numpy as np
 
 from quscli.core.dataset import Dataset
+from quscli.core.seeds import derive_seed
 
 LEAST_PATIENTS_IN_CLASS = 5
 
@@ -36,6 +37,18 @@ def draw_test_group(patients: np.ndarray, strata: list[np.ndarray], share: float
     """For each row, whether its patient is among the `share` that is drawn evenly from each stratum."""
     place = _dealing_order(patients, strata, seed)
     return np.floor((place + 1) * share + 0.5) > np.floor(place * share + 0.5)
+
+
+def draw_by_name(patients: np.ndarray, sites: np.ndarray, share: float, seed: int) -> np.ndarray:
+    """For each row, whether its patient is among the `share` of their site whose names draw the lowest lots.
+
+    No label has a part in it, and a patient who joins or leaves moves at most one other.
+    """
+    drawn: list[str] = []
+    for site in np.unique(sites):
+        names = sorted(np.unique(patients[sites == site]), key=lambda name: derive_seed(seed, name.casefold()))
+        drawn += names[: int(len(names) * share + 0.5)]
+    return np.isin(patients, drawn)
 
 
 def _dealing_order(patients: np.ndarray, strata: list[np.ndarray], seed: int) -> np.ndarray:

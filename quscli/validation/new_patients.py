@@ -9,10 +9,10 @@ import pandas as pd
 from quscli.core.dataset import Dataset
 from quscli.validation.classifier import Classifier
 
-COLUMNS = (
-    *("task", "model", "score", "probability", "cutoff", "predicted", "class"),
-    *("out_of_range", "outside", "imputed", "note"),
-)
+SAID = ("score", "probability", "cutoff", "predicted")
+COLUMNS = ("task", "model", *SAID, "class", "out_of_range", "outside", "imputed", "note")
+NOTHING_KNOWN = "not scored: all of the model's features are missing"
+EMPTY = np.array(None)
 
 
 def verdict_table(classifier: Classifier, data: Dataset, about: dict[str, Any]) -> pd.DataFrame:
@@ -24,15 +24,17 @@ def verdict_table(classifier: Classifier, data: Dataset, about: dict[str, Any]) 
     values = data.pooled(data.columns(names).values.T)[1].T
     low, high = np.reshape([about["ranges"].get(name, (np.nan, np.nan)) for name in names], (-1, 2)).T
     outside = (values < low) | (values > high)
+    unknown = np.isnan(values).all(axis=1) & bool(classifier.scorer.features)
     shared = {
         "row": first,
-        "class": np.array(about["classes"])[verdicts.called],
-        "out_of_range": outside.any(axis=1) if names else None,
+        "class": np.where(unknown, EMPTY, np.array(about["classes"])[verdicts.called]),
+        "out_of_range": np.where(unknown | (not names), EMPTY, outside.any(axis=1)),
         "outside": ["+".join(compress(names, own)) for own in outside],
         "imputed": ["+".join(compress(classifier.scorer.features, own)) for own in np.isnan(values)],
+        "note": np.where(unknown, NOTHING_KNOWN, "simulated model" * about["simulated"]),
     }
-    said = ("score", "probability", "cutoff", "predicted")
+    said = {name: np.where(unknown, EMPTY, getattr(verdicts, name)) for name in SAID}
     return pd.concat(
-        pd.DataFrame({"task": task, **shared, **{name: getattr(verdicts, name)[split] for name in said}})
+        pd.DataFrame({"task": task, **shared, **{name: own[split] for name, own in said.items()}})
         for split, task in enumerate(about["splits"])
     )

@@ -7,7 +7,8 @@ from quscli.core.dataset import splits_of
 from quscli.core.errors import InputError
 from quscli.core.problems import refuse
 from quscli.readers.tables import Table
-from quscli.validation.targets import YES_NO, Target, class_numbers, grade_range, grades, words
+from quscli.validation.grades import YES_NO, grade_range, grades, refuse_missing_codes, words
+from quscli.validation.targets import Target, class_numbers
 
 
 def calls(table: Table, column: str, target: Target, subject: str) -> list[pd.Series] | None:
@@ -33,6 +34,7 @@ def calls(table: Table, column: str, target: Target, subject: str) -> list[pd.Se
         answers = splits_of(len(target.classes), False)[:, understood.to_numpy(int)].astype(float)
     else:
         low, high = np.reshape(understood.tolist(), (-1, 2)).T
+        refuse_missing_codes(table, column, pd.Series(low, cells.index))
         if high.max(initial=0) <= 1 < grades(table, subject).max():
             raise InputError(
                 f"{table.path}, column {column}: these look like yes-or-no calls. Say of what, as in "

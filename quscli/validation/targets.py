@@ -3,19 +3,17 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import pandas as pd
 
 from quscli.core.errors import InputError
 from quscli.core.problems import gathering, refuse
 from quscli.readers.tables import Table
+from quscli.validation.grades import GRADES, grade_groups, grade_range, grades, is_graded, rising, words
 
-GRADE = re.compile(r"[a-z]?\s*(\d{1,6})(?:[.,]0+|[a-c])?", re.IGNORECASE)  # 2, 2.0, F2, f1a
-GRADES = re.compile(r"[a-z]?\s*(\d{1,6})(?:\s*[-\u2013]\s*[a-z]?\s*(\d{1,6}))?", re.IGNORECASE)  # F4, F0-1, F2-F3
 SPLIT = re.compile(r"(.+?)\s*(?:>=|≥)\s*[a-z]?(\d+)")
-YES_NO = {"yes": "1", "y": "1", "true": "1", "no": "0", "n": "0", "false": "0"}
-NORMAL = ("normal", "control", "healthy", "sham", "none", "no", "absent", "negative")
+NORMAL = re.compile(r"(normal|controls?|ctrl|healthy|sham|none|no|absent|negative|neg)( (liver|controls?|diet))?")
+NEGATION = re.compile(r"(?:no[ _-]|not[ _-]|non[ _-]?|without )(.+)")
 MOST_GRADES = 12
 
 
@@ -37,28 +35,6 @@ def label_column(target: str) -> str:
     return re.split(r"\s*(?:>=|≥|=)", target)[0]
 
 
-def is_graded(table: Table, column: str) -> bool:
-    cells = table.present(column)
-    return bool(cells.str.fullmatch(GRADE).any() or cells.str.lower().isin(YES_NO).all())
-
-
-def grades(table: Table, column: str) -> pd.Series:
-    """A column's grades as floats, with NaN where there is no label."""
-    cells = table.present(column)
-    found = {row: GRADE.fullmatch(YES_NO.get(cell.lower(), cell)) for row, cell in cells.items()}
-    refuse(
-        table.error(row, column, f"'{cells[row]}' is not one grade, such as 2 or F2. Correct or empty it.")
-        for row, match in found.items()
-        if not match
-    )
-    return pd.Series({row: int(match[1]) for row, match in found.items() if match}, table.cells.index, float)
-
-
-def words(table: Table, column: str) -> pd.Series:
-    """A column's text labels, whatever their case and spacing."""
-    return table.present(column).map(lambda cell: " ".join(cell.lower().split())).reindex(table.cells.index)
-
-
 def targets_of(table: Table, targets: tuple[str, ...]) -> list[Target]:
     found: dict[str, Target] = {}
     with gathering() as problems:
@@ -74,7 +50,7 @@ def _parsed(table: Table, text: str) -> Iterator[Target]:
     column = label_column(text)
     groups = [group.strip() for group in text.partition("=")[2].split("/")]
     if split := SPLIT.fullmatch(text):
-        yield _two_classes(column, grades(table, column), int(split[2]))
+        yield _two_classes(column, grades(table, column, [int(split[2])]), int(split[2]))
     elif text != column:
         if len(groups) < 2 or not all(groups):
             raise InputError(
@@ -82,12 +58,30 @@ def _parsed(table: Table, text: str) -> Iterator[Target]:
                 f"or {column}=normal/mild+severe."
             )
         yield (_grouped if all(map(GRADES.fullmatch, groups)) else _named)(table, column, groups)
+    elif len(already := grade_groups(table, column)) > 1:
+        yield _grouped(table, column, list(already.values()))
     elif is_graded(table, column):
         graded = grades(table, column)
         yield from (_two_classes(column, graded, int(level)) for level in _distinct(table, column, graded)[1:])
     else:
         names = _distinct(table, column, words(table, column))
-        yield _named(table, column, sorted(names, key=lambda name: (*NORMAL, name).index(name)))
+        yield _named(table, column, _normal_first(column, names))
+
+
+def _normal_first(column: str, names: list[str]) -> list[str]:
+    """A wrong guess would swap sensitivity and specificity. `non-alcoholic hepatitis` is no normal class."""
+
+    def denies(name: str) -> bool:
+        others = [column, *(other for other in names if other != name)]
+        return bool(denied := NEGATION.fullmatch(name)) and any(denied[1] in other for other in others if denied)
+
+    normal = list(filter(NORMAL.fullmatch, names)) or list(filter(denies, names))
+    if len(normal) != 1:
+        raise InputError(
+            f"select.targets: which label of {column} is the normal one cannot be told. List them with the normal "
+            f'or mildest first, by reordering "{column}={"/".join(names)}".'
+        )
+    return normal + [name for name in names if name not in normal]
 
 
 def _distinct(table: Table, column: str, labels: pd.Series) -> list:
@@ -105,20 +99,16 @@ def _two_classes(column: str, graded: pd.Series, level: int) -> Target:
     return Target(name, column, (f"{column}<{level}", name), (name,), labels, (level,))
 
 
-def grade_range(text: str) -> tuple[int, int] | None:
-    match = GRADE.fullmatch(text) or GRADES.fullmatch(text)
-    return (int(match[1]), int(match[match.lastindex or 1])) if match else None
-
-
 def _grouped(table: Table, column: str, groups: list[str]) -> Target:
-    graded, ranges = grades(table, column), [bounds for group in groups if (bounds := grade_range(group))]
-    if any(low > high for low, high in ranges) or any(a[1] >= b[0] for a, b in pairwise(ranges)):
+    ranges = [bounds for group in groups if (bounds := grade_range(group))]
+    if not rising(ranges):
         raise InputError(f"select.targets: the classes {'/'.join(groups)} of {column} must rise, and not overlap.")
+    levels = tuple(low for low, _ in ranges[1:])
+    graded = grades(table, column, levels)
     labels = pd.Series(None, graded.index, float)
     for number, bounds in enumerate(ranges):
         labels[graded.between(*bounds)] = number
     _refuse_strays(table, column, labels, groups)
-    levels = tuple(low for low, _ in ranges[1:])
     if len(levels) == 1:
         return _two_classes(column, graded, levels[0])
     splits = tuple(f"{column}>={level}" for level in levels)
