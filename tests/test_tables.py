@@ -133,6 +133,14 @@ def test_a_scan_table_from_windows_reads_as_the_clean_one(tmp_path):
     assert (first.scans[0].acquisition.start_depth_mm, first.scans[0].acquisition.tgc) == (1.5, ((0, 0), (8, 2.5)))
 
 
+@pytest.mark.parametrize("padded, bare", [("007", "7"), ("P01", "p1"), ("07", "7.0")])
+def test_names_that_differ_only_in_leading_zeros_are_refused(tmp_path, padded, bare):
+    patients = saved(tmp_path / "p.csv", f"patient,visit\n{padded},1\n70,1\n107,1\n17,1\n{bare},2\n")
+    with pytest.raises(InputError, match=f"^[^\n]*row 6, column patient: .* and '{padded}' differ only in leading"):
+        load_cohort(Ingest(patients=patients))
+    assert len(load_cohort(Ingest(patients=patients, exclude=[padded])).rows) == 4
+
+
 def test_numbered_patients_visits_and_scans_keep_distinct_names(tmp_path):
     (tmp_path / "a.mat").touch()
     rows = "".join(f"{patient},{visit},{scan},a.mat\n" for patient in "12" for visit in "12" for scan in "12")

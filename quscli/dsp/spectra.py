@@ -51,12 +51,12 @@ def recorded_bins(count: int, recorded: Band) -> np.ndarray:
     return (frequency >= recorded[0]) & (frequency <= recorded[1])
 
 
-def noise_floor(power: np.ndarray, recorded: Band = ALL_FREQUENCIES) -> np.ndarray:
-    """The level of the quietest fifth of each spectrum, which no echo reaches.
+def noise_floor(power: np.ndarray, recorded: Band = ALL_FREQUENCIES, share: float = 0.2) -> np.ndarray:
+    """The level of the quietest `share` of each spectrum, which no echo reaches.
 
     RF made from IQ holds not even noise outside its `recorded` band, so only that band counts.
     """
-    return np.quantile(power[..., recorded_bins(power.shape[-1], recorded)], 0.2, axis=-1, keepdims=True)
+    return np.quantile(power[..., recorded_bins(power.shape[-1], recorded)], share, axis=-1, keepdims=True)
 
 
 def usable_band(*spectra: np.ndarray, recorded: Band = ALL_FREQUENCIES) -> slice:

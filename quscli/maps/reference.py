@@ -11,11 +11,13 @@ from scipy import fft
 from quscli.core.errors import ScanError
 from quscli.core.scan import Band, Region
 from quscli.core.settings import Settings
+from quscli.dsp.quality import NOISE_SNR_DB
 from quscli.dsp.spectra import LEAST_BINS, LEAST_LINES, block_spectra, noise_floor, usable_band, whole_blocks
 from quscli.maps.estimator import Arrays
 from quscli.maps.phantom import MOST_CLIPPED, Phantom
 
 LEAST_BLOCKS = 3
+SURELY_NOISE = 0.05  # Of the frequencies. In tightly sampled IQ, echoes reach nearly all.
 LEAST_ECHO_SHARE = 0.1  # A fixed band may reach into pure noise.
 
 
@@ -81,7 +83,8 @@ def spectral_ratio(
     else:
         band = usable_band(mean, reference, recorded=scan.recorded_band)
     # Noise lifts the band's edges, which a fit across the band would take for attenuation.
-    noise = np.array([noise_floor(spectra, scan.recorded_band) / spectra[:, band] for spectra in (mean, reference)])
+    both = np.array([mean, reference])
+    noise = noise_floor(both, scan.recorded_band, SURELY_NOISE) / both[..., band]
     echo, phantom_echo = (1 - noise).clip(LEAST_ECHO_SHARE)
     ratio = power[..., band] * (echo / (reference[:, band] * phantom_echo))
     depth_cm = scan.geometry.depth_at(starts[used] + hop - 0.5) / 10
@@ -117,10 +120,9 @@ def _check_phantom(power: np.ndarray, clipped: float, recorded: Band) -> None:
             f"{clipped:.1%} of the phantom is clipped at the ROI's depths; the limit is {MOST_CLIPPED:.0%}. "
             "Scan it with less gain, and state that gain in ingest.phantom.acquisition.tgc."
         )
-    try:
-        usable_band(power, recorded=recorded)
-    except ScanError as error:
+    floor = noise_floor(power, recorded)[:, 0]
+    if np.any(power[:, 2:].max(axis=1) - floor < floor * 10 ** (NOISE_SNR_DB / 10)):
         raise ScanError(
             "the phantom's echoes are not clear of noise throughout the ROI's depths. Move the ROI up, or scan "
             "a deeper phantom, with good contact along the probe's face."
-        ) from error
+        )

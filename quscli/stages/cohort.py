@@ -52,6 +52,8 @@ def load_cohort(settings: Ingest, problems: Problems | None = None) -> Cohort:
                 scan_entries(tables["scans"], settings, problems)
             raise InputError("\n".join(problems.lines))
         tables = _without(_spelled_alike(tables), settings.exclude, problems)
+        for table in tables.values():
+            _check_zeros(table, problems)
         scans, patients = tables.get("scans"), tables.get("patients")
         patients = patients and _one_row_each(patients, problems)
         if scans and patients:
@@ -90,6 +92,19 @@ def _whole(name: str) -> str:
     return re.sub(r"^(\d+)[.,]0+$", r"\1", name)
 
 
+def _unpadded(name: str) -> str:
+    return re.sub(r"(?<!\d)0+(?=\d)", "", _folded(name))
+
+
+def _check_zeros(table: Table, problems: Problems) -> None:
+    """If `007` and `7` are one patient, they would be on both sides of a fold. If they are two, labels would mix."""
+    firsts: dict[str, str] = {}
+    for row, name in table.text("patient").drop_duplicates().items():
+        if (first := firsts.setdefault(_unpadded(name), name)) != name:
+            problem = f"'{name}' and '{first}' differ only in leading zeros. Write one patient alike, or rename one."
+            problems.note(table.error(row, "patient", problem))
+
+
 def _without(tables: dict[str, Table], excluded: tuple[str, ...], problems: Problems) -> dict[str, Table]:
     known = {_folded(name) for table in tables.values() for name in table.text("patient")}
     for name in excluded:
@@ -115,10 +130,10 @@ def _one_row_each(patients: Table, problems: Problems) -> Table:
 def _check_listed(scans: Table, patients: Table, problems: Problems) -> None:
     keys = max(_keys(scans), _keys(patients), key=len)
     listed, wanted = (pd.MultiIndex.from_arrays([table.text(key) for key in keys]) for table in (patients, scans))
-    unpadded = {name.lstrip("0"): name for name in patients.text("patient")}
+    unpadded = {_unpadded(name): name for name in patients.text("patient")}
     for row, names in scans.cells.loc[~wanted.isin(listed), keys].iterrows():
         remedy = "Add or exclude them."
-        if (near := unpadded.get(names.patient.lstrip("0"), names.patient)) != names.patient:
+        if (near := unpadded.get(_unpadded(names.patient), names.patient)) != names.patient:
             remedy = f"It has '{near}': a spreadsheet may have dropped the zeros. Write both alike."
         problem = f"patient {', visit '.join(names)} is not in {patients.path.name}. {remedy}"
         problems.note(scans.error(row, keys[-1], problem))
