@@ -8,8 +8,8 @@ from sklearn.ensemble import RandomForestClassifier
 from benchmarks.measure import cpu_seconds, run_r, show
 from quscli.models.forest import ForestSettings
 from quscli.selection.combinations import Combinations, select
-from quscli.validation.nested import cross_validate
 from quscli.validation.procedure import Procedure, Selecting
+from tests.rounds import cross_validate
 from tests.support import cohort
 
 FEATURES, TREES = 11, 3000

@@ -9,10 +9,10 @@ from benchmarks.measure import show
 from quscli.models.forest import ForestSettings
 from quscli.selection.combinations import Combinations
 from quscli.stats.roc import auc
-from quscli.validation.nested import cross_validate
 from quscli.validation.procedure import Procedure, Selecting
 from quscli.validation.rivals import Rivals
 from quscli.validation.summary import Scored, compare, summarise
+from tests.rounds import cross_validate
 from tests.support import cohort
 
 COHORTS, FEATURES, FOLDS, REPEATS = 200, 11, 5, 5

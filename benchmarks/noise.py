@@ -5,9 +5,8 @@ import numpy as np
 from benchmarks.measure import show
 from quscli.models.forest import ForestSettings
 from quscli.selection.combinations import Combinations
-from quscli.validation.nested import cross_validate
 from quscli.validation.procedure import Procedure, Selecting
-from quscli.validation.summary import mean_auc
+from tests.rounds import cross_validate, mean_auc
 from tests.support import cohort
 
 COHORTS = 100

@@ -7,10 +7,10 @@ from quscli.models.forest import ForestSettings
 from quscli.models.trees import Columns
 from quscli.selection.combinations import Combinations, select
 from quscli.validation.bootstrap import Bootstrap, Forests, forest_curves
-from quscli.validation.nested import NO_RIVALS, cross_validate
+from quscli.validation.nested import NO_RIVALS
 from quscli.validation.procedure import Procedure, Selecting
 from quscli.validation.published_roc import published_roc
-from quscli.validation.summary import mean_auc
+from tests.rounds import cross_validate, mean_auc
 from tests.support import cohort
 
 CAPS = ForestSettings().leaf_caps

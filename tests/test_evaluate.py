@@ -9,6 +9,7 @@ import pytest
 from sklearn import metrics
 from support import quscli, write_study
 
+from quscli.report.curves import _mean_roc
 from quscli.stages.pipeline import run_study
 
 SIZE = 120
@@ -261,7 +262,10 @@ def test_single_features_match_r_on_a_real_cohort(real_data, tmp_path):
         train={"models": ["lda"]},
         evaluate={"repeats": 1, "baselines": ["bili"], "comparators": []},
     )
-    ours = evaluated(path)["single_features"][["auc", "auc_low", "auc_high", "sensitivity", "specificity", "p_vs_bili"]]
+    found = evaluated(path)["single_features"]
+    ours = found.filter(regex="^fixed_").drop(columns="fixed_cutoff")
+    assert found.auc.tolist() == pytest.approx(np.maximum(r.auc_stage4, 1 - r.auc_stage4).tolist(), rel=1e-5)
+    assert {"albumin", "platelet"} <= set(found.feature[found.direction == "<"])
     theirs = r.loc[:, "auc_stage4":"delong_p_vs_bili"]
     assert ours.to_numpy() == pytest.approx(theirs.to_numpy(), rel=1e-5, abs=0, nan_ok=True)
 
@@ -291,3 +295,53 @@ def test_sparse_and_degenerate_columns_give_notes_and_no_false_figures(tmp_path)
     assert found.loc[("stage>=2", "lda", "holdout", "all"), ["n", "n_positive"]].tolist() == [3, 0]
     assert found.auc["stage>=2", "baseline:y", "nested", "all"] == 0.5
     assert found.n["stage>=2", "baseline:empty", "nested", "all"] == 0
+
+
+def test_a_falling_marker_gets_the_figures_of_its_mirror_image_in_its_own_units(tmp_path):
+    table = patients().assign(up=lambda t: 30 * t.x + 20 * t.z, down=lambda t: 300 - t.up)
+    path = study(tmp_path, table, baselines=["up", "down"], holdout="part")
+    found = evaluated(path)
+    single, summary = found["single_features"].set_index("feature"), found["summary"].set_index(["model", "protocol"])
+    pairs = [(single.loc["up"], single.loc["down"])]
+    pairs += [(summary.loc["baseline:up", own], summary.loc["baseline:down", own]) for own in ("nested", "holdout")]
+    same = ["auc", "auc_low", "sensitivity", "specificity"]
+    for up, down in pairs:
+        assert (up.direction, down.direction) == (">", "<")
+        assert [*down[same], down.cutoff] == pytest.approx([*up[same], 300 - up.cutoff])
+    assert single.p_vs_down["x"] == pytest.approx(single.p_vs_up["x"])
+    assert single.fixed_auc["down"] == pytest.approx(1 - single.auc["down"])
+    own = found["predictions"].query("model == 'baseline:down' and protocol == 'holdout'").merge(table)
+    assert own.score.tolist() == pytest.approx(own.down.tolist())
+    assert own.predicted.equals(own.down < summary.cutoff["baseline:down", "holdout"])
+    false, true = _mean_roc(own)
+    assert np.trapezoid(true, false) == pytest.approx(summary.auc["baseline:down", "holdout"])
+
+
+def test_a_marker_whose_direction_differs_between_folds_has_no_cut_off(tmp_path):
+    table = patients().assign(lab=np.arange(SIZE) // 5)
+    row = evaluated(study(tmp_path, table, baselines="lab"))["summary"].iloc[-1]
+    assert pd.isna(row.cutoff)
+    assert "direction differs" in row.note
+
+
+def test_sites_and_subgroups_that_cannot_be_scored_are_named(tmp_path):
+    table = patients().assign(site="large")
+    table.loc[[0, 1, 2, 3, 4, 7, 8], "site"], table.loc[[12, 13, 14], "site"] = "small", "sick"
+    path = study(tmp_path, table, site="site", subgroups="z>=90", repeats=1)
+    assert quscli("run", path, "--jobs", 1).exit_code == 0
+    found = evaluated(path)["summary"].query("protocol == 'leave_site_out'").set_index("subset")
+    assert found.n[["all", "site=large", "z>=90"]].tolist() == [10, 0, 0]
+    assert "without site large (110 patients)" in found.note["all"]
+    assert "leaves out 3 patients" in found.note["all"]
+    assert "has 2 patients to learn from" in found.note["site=large"]
+    assert "no patient" in found.note["z>=90"]
+    assert "without site large" in (tmp_path / "results/report.html").read_text()
+
+
+def test_protocols_that_do_not_apply_say_why(tmp_path):
+    path = study(tmp_path, patients().assign(site="A"), ["stage=0-1/2-3/4"], site="site", published=True, repeats=1)
+    assert quscli("run", path, "--jobs", 1).exit_code == 0
+    notes = evaluated(path)["summary"].dropna(subset="note").set_index("protocol").note
+    assert "one site" in notes["leave_site_out"]
+    assert "two classes" in notes["published"]
+    assert notes["published"] in (tmp_path / "results/report.html").read_text()

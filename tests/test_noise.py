@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
+from rounds import cross_validate, mean_auc
 from support import cohort
 
 from quscli.models.forest import ForestSettings
 from quscli.selection.combinations import Combinations
 from quscli.validation.folds import assign_folds
-from quscli.validation.nested import cross_validate
 from quscli.validation.procedure import Procedure, Selecting
-from quscli.validation.summary import mean_auc
 
 SMALL = Procedure(
     Selecting("combinations", Combinations(max_features=2, trees=60)), {"forest": ForestSettings(trees=50)}

@@ -42,7 +42,11 @@ def answers(results: Results) -> Iterator[Grid]:
                 cells[2] = Cell(cells[2].text, f"accuracy {words.number(row['accuracy'])}")
             rows.append(cells + [estimate(papers.get((task, model), {}), "auc")] * published)
         first = protocol == protocols[0]
-        rows += [[Cell(words.task(row["task"])), Cell(aside=row["note"])] for row in records(skipped)] * first
+        rows = without_repeats(rows, 2)
+        notes = pd.concat([of_models(own).dropna(subset="note"), skipped[: len(skipped) * first]])
+        for row in records(notes.drop_duplicates(["task", "protocol", "note"])):
+            other = f"{words.PROTOCOLS[row['protocol']]}, " * (row["protocol"] != protocol)
+            rows.append([Cell(words.task(row["task"])), Cell(aside=other + row["note"])])
         caption = {
             ABOUT[protocol]: True,
             "The bar is the 95% interval.": first,
@@ -58,7 +62,7 @@ def answers(results: Results) -> Iterator[Grid]:
             words.PROTOCOLS[protocol],
             text,
             header,
-            without_repeats(rows, 2),
+            rows,
             SUMMARY,
             stacked=len(header) > 7,
         )

@@ -106,6 +106,8 @@ def _prevalence(axes: Axes, own: pd.DataFrame) -> None:
 def _parts(scored: pd.DataFrame, keys: list[str], score: str) -> Iterator[tuple[np.ndarray, np.ndarray, float]]:
     """Sensitivity and false-positive rate at each cut-off, and the prevalence, of each part with both classes."""
     positive, scores = scored.positive.to_numpy(bool), scored[score].to_numpy(float)
+    if score == "score":
+        scores = np.where(scored.direction == "<", -scores, scores)
     for rows in scored.groupby(keys, dropna=False).indices.values():
         if 0 < (prevalence := positive[rows].mean()) < 1:
             sensitivity, specificity, _ = roc_curve(positive[rows], scores[rows])
@@ -114,7 +116,7 @@ def _parts(scored: pd.DataFrame, keys: list[str], score: str) -> Iterator[tuple[
 
 def _is_call(scored: pd.DataFrame) -> bool:
     """A reader's yes or no is one point, not a curve."""
-    return ":" in scored.model.iloc[0] and scored.score.abs().nunique() <= 2
+    return ":" in scored.model.iloc[0] and scored.score.nunique() <= 2
 
 
 def _mean_roc(scored: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

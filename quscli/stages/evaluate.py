@@ -1,6 +1,5 @@
 """evaluate: repeats selection and training inside each fold, and scores the patients left out."""
 
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +9,11 @@ from quscli.artifacts.outcomes import load_outcome
 from quscli.artifacts.tables import save_table
 from quscli.core.problems import gathering
 from quscli.engine.job import Job
-from quscli.stages import describe, features, groups, published, rivals, trials
+from quscli.stages import absences, describe, features, groups, published, rivals, trials
 from quscli.stages.run import Run
 from quscli.stages.tasks import Task, tasks
 from quscli.validation.nested import joined
-from quscli.validation.single import single_features
+from quscli.validation.single import FIXED, single_features
 from quscli.validation.tables import COLUMNS, Parts, Sheet, parts
 
 PROTOCOLS = {
@@ -53,9 +52,14 @@ def _sources(run: Run, task: Task, subsets: dict[str, np.ndarray]) -> dict:
     missing = np.isnan(rows.data.values)
     return {
         "sheet": Sheet(
-            task.name, target.classes, target.splits, rows.keys, {k: v[rows.visits] for k, v in subsets.items()}
+            task.name,
+            target.classes,
+            target.splits,
+            rows.keys,
+            {k: v[rows.visits] for k, v in subsets.items()},
+            absences.of_sites(run, task),
         ),
-        "notes": list(_notes(run, task)),
+        "notes": list(absences.of_protocols(run, task)),
         "outcomes": {} if task.skipped else {name: jobs(run, task) for name, jobs in PROTOCOLS.items()},
         "split_by_row": published.chosen(run).by_row,
         "unlabelled": run.cohort.rows.patient.nunique() - rows.keys.patient.nunique(),
@@ -75,15 +79,6 @@ def _sources(run: Run, task: Task, subsets: dict[str, np.ndarray]) -> dict:
     }
 
 
-def _notes(run: Run, task: Task) -> Iterator[dict]:
-    """Rows of the summary that say why a figure is absent."""
-    settings, size = run.study.evaluate, task.rows.keys.patient.nunique()
-    if task.skipped:
-        yield {"protocol": "nested" if settings.repeats else "holdout", "n": size, "note": task.skipped}
-    elif settings.has_test_group and not task.test.any():
-        yield {"protocol": "holdout", "n": 0, "note": "skipped: no test patient has this label"}
-
-
 def _conclude(folder: Path, tasks: list[dict], keys: list[str]) -> None:
     found: dict[str, list] = {name: [] for name in COLUMNS}
     for sources in tasks:
@@ -92,8 +87,11 @@ def _conclude(folder: Path, tasks: list[dict], keys: list[str]) -> None:
     for name, own in found.items():
         table = _stacked(own)
         first = [key for key in KEYS if key in table or key in keys] if "predictions" in name else []
-        tests = [column for column in table if column.startswith("p_vs_")]
-        save_table(folder / f"{name}.csv", table.reindex(columns=list(dict.fromkeys([*first, *COLUMNS[name], *tests]))))
+        further = [column for column in table if column.startswith(("p_vs_", FIXED))]
+        further.sort(key=lambda column: column.startswith(FIXED))
+        save_table(
+            folder / f"{name}.csv", table.reindex(columns=list(dict.fromkeys([*first, *COLUMNS[name], *further])))
+        )
 
 
 def _parts(

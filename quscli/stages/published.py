@@ -20,7 +20,7 @@ from quscli.stages.run import Run
 from quscli.stages.tasks import Task, procedure
 from quscli.validation.classifier import Classifier
 from quscli.validation.folds import draw_test_group
-from quscli.validation.nested import NO_RIVALS, folds_of, trial
+from quscli.validation.nested import NO_RIVALS, fold_seed, folds_of, trial
 from quscli.validation.procedure import Procedure
 from quscli.validation.published_roc import published_roc
 
@@ -35,12 +35,12 @@ class Protocol(NamedTuple):
     """In a sentence for a paper, unless its settings describe it."""
     by_row: bool = False
     """Whether it takes each scan or frame for a patient."""
+    why_not: Callable[[Run, Task], str | None] = lambda run, task: None
+    """Why it has no figure for a task."""
 
 
 def chosen(run: Run) -> Protocol:
-    """That of mstnet is its split by patient, which is reported as `holdout`."""
-    nothing = Protocol(lambda run, task: [], lambda run: None)
-    return PROTOCOLS.get(run.study.preset, nothing) if run.study.evaluate.published else nothing
+    return PROTOCOLS.get(run.study.preset, NOTHING) if run.study.evaluate.published else NOTHING
 
 
 def describe(run: Run) -> tuple[str, tuple[str, ...]]:
@@ -70,18 +70,24 @@ def _check_frames(run: Run) -> None:
 
 
 def _bootstrap(run: Run, task: Task) -> list[Job]:
-    """The 0.632+ bootstrap (Destrempes 2022), which is defined for two classes."""
-    if len(task.target.classes) > 2 or not (selection := select.job(run, task)):
+    """The 0.632+ bootstrap (Destrempes 2022)."""
+    if _why_no_bootstrap(run, task):
         return []
     arguments = {
         "data": task.development.data,
-        "selection": selection,
+        "selection": select.job(run, task),
         "caps": run.study.train.forest.leaf_caps,  # type: ignore[attr-defined]
         "settings": run.study.evaluate.bootstrap,
         "rivals": rivals(run, task.target, task.development),
         "seed": task.seed,
     }
     return [Job("evaluate", run.path("folds", task.name, "published.h5"), _draw_roc, arguments)]
+
+
+def _why_no_bootstrap(run: Run, task: Task) -> str | None:
+    if len(task.target.classes) > 2:
+        return "the 0.632+ bootstrap is defined for two classes"
+    return None if procedure(run).table_models else "the 0.632+ bootstrap needs a model of features"
 
 
 def _draw_roc(path: Path, selection: Path, **others: Any) -> None:
@@ -114,8 +120,8 @@ def _test_best_folds(
         repeat, fold = (own.called == own.label).groupby([own.repeat, own.fold]).mean().idxmax()
         left_out = data.patients[own.row[(own.repeat == repeat) & (own.fold == fold)]]
         training = data.rows(~test & ~np.isin(data.patients, left_out))
-        fold_seed = derive_seed(derive_seed(seed, repeat), fold)
-        fitted |= replace(procedure, models={name: settings}).fit(training, fold_seed)
+        own_seed = fold_seed(trials.round_seed(seed, repeat), fold)
+        fitted |= replace(procedure, models={name: settings}).fit(training, own_seed)
     predictions = trial(procedure, data, test, seed, fitted=fitted, shuffles=0)["predictions"]
     save_outcome(path, {"predictions": predictions.assign(repeat=1)})
 
@@ -125,7 +131,7 @@ def _split_frames(run: Run, task: Task) -> list[Job]:
     rows, found = _unrelated(task), []
     for repeat in range(1, FRAME_SPLITS + 1):
         seed = derive_seed(task.seed, "published", repeat)
-        test = draw_test_group(rows.data.patients, [rows.data.labels], FRAME_TEST_SHARE, seed).astype(int)
+        test = draw_test_group(rows.data.patients, rows.data.labels, FRAME_TEST_SHARE, seed).astype(int)
         found += trials.round_jobs(run, task, f"published-{repeat}", rows, test, seed, NO_RIVALS, repeat, [1])
     return found
 
@@ -142,12 +148,14 @@ def _unrelated(task: Task) -> Rows:
     return replace(own, data=replace(own.data, patients=np.arange(len(own.visits)), visits=None))
 
 
+NOTHING = Protocol(lambda run, task: [], lambda run: None)
 PROTOCOLS = {
-    "hk-forest": Protocol(_bootstrap, _check_patients),
+    "hk-forest": Protocol(_bootstrap, _check_patients, why_not=_why_no_bootstrap),
     "scatteromics": Protocol(
         _best_fold,
         _check_test_group,
         "Under the published protocol, the model of the most accurate fold was applied to the test group.",
+        why_not=lambda run, task: None if task.test.any() else "no test patient has this label",
     ),
     "hscan-burr": Protocol(
         _split_frames,
@@ -161,4 +169,5 @@ PROTOCOLS = {
         f"Under the published protocol, maps were dealt into {MAP_FOLDS} folds, {LEAK}.",
         by_row=True,
     ),
+    "mstnet": NOTHING._replace(why_not=lambda run, task: "the paper's protocol is the one reported as holdout"),
 }

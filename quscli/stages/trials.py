@@ -1,6 +1,7 @@
 """The jobs that test a task's models on patients whom they never saw."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,13 +24,24 @@ from quscli.validation.rivals import Rivals
 HOLDOUT_SHUFFLES = 20
 
 
+class Site(NamedTuple):
+    name: str
+    fold: int
+    patients: int
+    skipped: str | None
+
+
+def round_seed(task_seed: int, repeat: int) -> int:
+    return derive_seed(task_seed, repeat)
+
+
 def nested(run: Run, task: Task) -> list[Job]:
     settings, data = run.study.evaluate, task.development.data
     against = rivals(run, task.target, task.development)
     return [
         job
         for repeat in range(1, settings.repeats + 1)
-        for seed in [derive_seed(task.seed, repeat)]
+        for seed in [round_seed(task.seed, repeat)]
         for job in round_jobs(
             run, task, str(repeat), task.development, folds_of(data, settings.folds, seed), seed, against, repeat
         )
@@ -52,14 +64,29 @@ def holdout(run: Run, task: Task) -> list[Job]:
 
 
 def leave_site_out(run: Run, task: Task) -> list[Job]:
-    """Among the development patients. A site stays in if the others alone have too few to learn from."""
+    if not (folds := [site.fold for site in sites_to_leave_out(run, task) if not site.skipped]):
+        return []
+    own, seed = task.development, derive_seed(task.seed, "site")
+    return round_jobs(run, task, "site", own, _site_folds(run, own), seed, rivals(run, task.target, own), folds=folds)
+
+
+def sites_to_leave_out(run: Run, task: Task) -> list[Site]:
+    """Among the development patients. A site is skipped if the others alone have too few to learn from."""
     if not (run.study.evaluate.site and run.study.evaluate.leave_site_out):
         return []
-    own = task.development
-    site = 1 + pd.factorize(groups.sites(run), sort=True)[0][own.visits]
-    folds = [fold for fold in np.unique(site) if not why_skipped(own.data.rows(site != fold), task.target.classes)]
-    seed, against = derive_seed(task.seed, "site"), rivals(run, task.target, own)
-    return round_jobs(run, task, "site", own, site, seed, against, folds=folds) if folds else []
+    data, fold_of_row = task.development.data, _site_folds(run, task.development)
+    names = sorted(groups.sites(run).unique())
+    return [
+        Site(
+            names[fold - 1], int(fold), len(set(data.patients[own])), why_skipped(data.rows(~own), task.target.classes)
+        )
+        for fold in np.unique(fold_of_row)
+        for own in [fold_of_row == fold]
+    ]
+
+
+def _site_folds(run: Run, rows: Rows) -> np.ndarray:
+    return 1 + pd.factorize(groups.sites(run), sort=True)[0][rows.visits]
 
 
 def round_jobs(

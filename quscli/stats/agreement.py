@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-Z = float(stats.norm.ppf(0.975))
+from quscli.stats.intervals import Z
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ LEAST_SLOPE = 1e-3  # For each SD of the scores. A higher score always means a h
 
 
 def logistic(log_odds: np.ndarray) -> np.ndarray:
-    return (1 + np.tanh(log_odds / 2)) / 2
+    """Never quite 0 or 1."""
+    return 1 / (1 + np.exp(-np.clip(log_odds, -35, 35)))
 
 
 def platt(positive: np.ndarray, scores: np.ndarray) -> tuple[float, float]:

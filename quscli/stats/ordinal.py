@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit, ndtr, ndtri
+from scipy.special import expit, logit, ndtr
 
-Z = float(ndtri(0.975))
+from quscli.stats.intervals import Z
+
 FAR = 500.0  # Stands for the infinite thresholds below the lowest grade and above the highest.
 MOST_STEPS = 100
 

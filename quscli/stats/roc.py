@@ -2,6 +2,9 @@
 
 import numpy as np
 
+DIRECTIONS = {1.0: ">", -1.0: "<"}
+"""For each sign, the side of the cut-off on which a marker means positive."""
+
 
 def auc(positive: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """The area under the ROC curve along the last axis of `scores`; NaN if a class is absent."""
@@ -17,6 +20,12 @@ def auc(positive: np.ndarray, scores: np.ndarray) -> np.ndarray:
     last = np.minimum.accumulate(np.where(new[..., 1:], place, len(place))[..., ::-1], -1)[..., ::-1]
     twice_rank_sum = np.sum((first + last) * positive[order], axis=-1)
     return (twice_rank_sum - positives * (positives - 1)) / (2 * positives * negatives)
+
+
+def sign_of(positive: np.ndarray, values: np.ndarray) -> float:
+    """1 for a marker that rises with disease, -1 for one that falls; NaN if its known values lack a class."""
+    area = auc(positive[known := ~np.isnan(values)], values[known])
+    return 1.0 if area >= 0.5 else -1.0 if area < 0.5 else np.nan
 
 
 def placements(positive: np.ndarray, scores: np.ndarray, folds: np.ndarray) -> np.ndarray:

@@ -63,12 +63,14 @@ class ImageScorer:
 
 
 class Verdicts(NamedTuple):
-    """What is said of some rows. The first four are (split, row), and a NaN score says nothing."""
+    """What is said of some rows. The first five are (split, row), and a NaN score says nothing."""
 
     score: np.ndarray
     probability: np.ndarray
     cutoff: np.ndarray
     predicted: np.ndarray
+    sign: np.ndarray
+    """-1 where score and cut-off are those of a falling marker, negated so that higher always means positive."""
     called: np.ndarray
     """Each row's class, or NO_CLASS."""
 
@@ -90,12 +92,15 @@ class Rule:
             learned.append((youden_cutoff(positive, own), *platt(positive, own)) if both else (0.5, 0.0, 0.0))
         return cls(*zip(*learned, strict=True))
 
-    def verdicts(self, scores: np.ndarray, called: np.ndarray | None = None) -> Verdicts:
+    def verdicts(
+        self, scores: np.ndarray, called: np.ndarray | None = None, signs: np.ndarray | float = 1.0
+    ) -> Verdicts:
         cutoff, slope, bias = np.array([self.cutoff, self.slope, self.bias])[..., None]
         predicted = scores > cutoff
         if called is None:
             called = predicted[0].astype(int) if len(scores) == 1 else np.full(scores.shape[1], NO_CLASS)
-        return Verdicts(scores, logistic(slope * scores + bias), cutoff + 0 * predicted, predicted, called)
+        each = np.ones(scores.shape)
+        return Verdicts(scores, logistic(slope * scores + bias), cutoff * each, predicted, signs * each, called)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import numpy as np
 
 from quscli.core.dataset import Dataset
 from quscli.core.seeds import derive_seed
+from quscli.stats.dealing import dealing_order
 
 LEAST_PATIENTS_IN_CLASS = 5
 
@@ -30,12 +31,12 @@ def fold_count(data: Dataset, folds: int) -> int:
 
 def assign_folds(data: Dataset, folds: int, seed: int) -> np.ndarray:
     """Each row's fold, from 1."""
-    return 1 + _dealing_order(data.patients, [data.labels], seed) % fold_count(data, folds)
+    return 1 + dealing_order(data.patients, data.labels, seed) % fold_count(data, folds)
 
 
-def draw_test_group(patients: np.ndarray, strata: list[np.ndarray], share: float, seed: int) -> np.ndarray:
-    """For each row, whether its patient is among the `share` that is drawn evenly from each stratum."""
-    place = _dealing_order(patients, strata, seed)
+def draw_test_group(patients: np.ndarray, labels: np.ndarray, share: float, seed: int) -> np.ndarray:
+    """For each row, whether its patient is among the `share` that is drawn evenly from each class."""
+    place = dealing_order(patients, labels, seed)
     return np.floor((place + 1) * share + 0.5) > np.floor(place * share + 0.5)
 
 
@@ -49,14 +50,3 @@ def draw_by_name(patients: np.ndarray, sites: np.ndarray, share: float, seed: in
         names = sorted(np.unique(patients[sites == site]), key=lambda name: derive_seed(seed, name.casefold()))
         drawn += names[: int(len(names) * share + 0.5)]
     return np.isin(patients, drawn)
-
-
-def _dealing_order(patients: np.ndarray, strata: list[np.ndarray], seed: int) -> np.ndarray:
-    """For each row, its patient's place in a pack that is shuffled, then sorted by each stratum in turn."""
-    names, patient_of_row = np.unique(patients, return_inverse=True)
-    keys = []
-    for stratum in strata:
-        # A patient with visits in two classes lies between them, and so counts towards either.
-        mean = np.bincount(patient_of_row, stratum) / np.bincount(patient_of_row)
-        keys.append(np.floor(mean) + np.ceil(mean))
-    return np.lexsort((np.random.default_rng(seed).random(len(names)), *keys[::-1])).argsort()[patient_of_row]

@@ -23,9 +23,8 @@ Outcome = dict[str, pd.DataFrame]
 NO_RIVALS = Rivals()
 
 
-def cross_validate(procedure: Procedure, data: Dataset, folds: int, seed: int, rivals: Rivals = NO_RIVALS) -> Outcome:
-    """One round of cross-validation: each row's prediction by each model and rival that never saw its patient."""
-    return leave_out(procedure, data, folds_of(data, folds, seed), seed, rivals)
+def fold_seed(round_seed: int, fold: int) -> int:
+    return derive_seed(round_seed, fold)
 
 
 def folds_of(data: Dataset, folds: int, seed: int) -> np.ndarray:
@@ -42,7 +41,7 @@ def leave_out(
 ) -> Outcome:
     """Tests on each fold in turn, or `only` on some, what was learned from all the other rows."""
     folds = np.unique(fold_of_row) if only is None else only
-    return joined(trial(procedure, data, fold_of_row == f, derive_seed(seed, f), rivals, fold=f) for f in folds)
+    return joined(trial(procedure, data, fold_of_row == f, fold_seed(seed, f), rivals, fold=f) for f in folds)
 
 
 def trial(

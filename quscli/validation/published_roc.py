@@ -54,7 +54,10 @@ def _rivals(
         yield _searched(f"{COMPARATOR}all_features", data, (data.features,), caps, settings, seed)
     for name, values in rivals.baselines.items():
         alone = replace(data, values=values[:, None], features=(name,)).rows(~np.isnan(values))
-        if not why_skipped(alone, ("", "")):
+        if why := why_skipped(alone, ("negative", "positive")):
+            row = {"model": BASELINE + name, "subset": "all", "n": len(alone.labels), "note": why}
+            yield {"summary": pd.DataFrame([row])}
+        else:
             yield _searched(BASELINE + name, alone, ((name,),), caps, settings, seed)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from quscli.core.dataset import Dataset
 from quscli.core.settings import Settings
-from quscli.stats.roc import auc
+from quscli.stats.roc import sign_of
 from quscli.validation.classifier import Classifier, Rule, TableScorer, Verdicts
 from quscli.validation.procedure import Procedure, fit_table
 
@@ -48,10 +48,9 @@ class Rivals:
         for name, values in self.baselines.items():
             first, (seen,) = training.pooled(values[None, ~held_out])
             first, seen = first[known := ~np.isnan(seen)], seen[known]
-            areas = np.array([[auc(positive, seen)] for positive in truth[:, first]])
-            signs = np.select([areas >= 0.5, areas < 0.5], [1, -1], np.nan)
+            signs = np.array([[sign_of(positive, seen)] for positive in truth[:, first]])
             rule = Rule.learn(truth[:, first], signs * seen)
-            found[BASELINE + name] = rule.verdicts(signs * test.pooled(values[None, held_out])[1])
+            found[BASELINE + name] = rule.verdicts(signs * test.pooled(values[None, held_out])[1], signs=signs)
         for name, calls in self.readers.items():
             as_called = Rule(*((value,) * len(calls) for value in (0.5, np.nan, np.nan)))
             found[BASELINE + name] = as_called.verdicts(test.pooled(calls[:, held_out])[1])

@@ -11,7 +11,7 @@ import pandas as pd
 
 from quscli.stats.delong import Area, Design
 from quscli.stats.intervals import UNKNOWN, Interval, auc_interval, p_value, ratio_interval, wald, wilson
-from quscli.stats.roc import average_precision
+from quscli.stats.roc import DIRECTIONS, average_precision
 
 Figures = dict[str, Any]
 
@@ -38,6 +38,7 @@ class Scored:
     probability: np.ndarray
     cutoff: np.ndarray
     predicted: np.ndarray
+    sign: np.ndarray
     called: np.ndarray
     by_size: bool = False
     """Whether folds count by their size, as sites do."""
@@ -99,7 +100,7 @@ def summarise(scored: Scored) -> Figures:
     for name, above, below in (("lr_positive", found, 1 - cleared), ("lr_negative", 1 - found, cleared)):
         ratio = above / below if below else math.inf if above else math.nan
         figures |= _with_interval(name, ratio, ratio_interval(above, sick, below, well))
-    figures |= _area_figures([scored]) | _brier(scored) | {"cutoff": np.median(scored.cutoff)}
+    figures = merged(figures, _area_figures([scored]), _brier(scored), _cutoff(scored))
     if math.isnan(scored.area.value):
         return figures
     precision = _precision_area(scored)
@@ -131,13 +132,10 @@ def compare(one: Scored, other: Scored) -> Figures:
     }
 
 
-def mean_auc(predictions: pd.DataFrame) -> dict[str, float]:
-    """For each model of one round: the patients' AUC, averaged over folds and splits."""
-    visits = predictions[predictions.pooled & predictions.score.notna()].assign(patient=0, repeat=0)
-    return {
-        str(model): float(np.mean([Scored.of(split).area.value for _, split in own.groupby("split")]))
-        for model, own in visits.groupby("model", sort=False)
-    }
+def merged(*parts: Figures) -> Figures:
+    """One row, with the notes of all its parts."""
+    notes = "; ".join(part["note"] for part in parts if part.get("note"))
+    return {name: value for part in parts for name, value in part.items()} | {"note": notes or None}
 
 
 def _area_figures(splits: Sequence[Scored]) -> Figures:
@@ -149,7 +147,23 @@ def _area_figures(splits: Sequence[Scored]) -> Figures:
         found.append((area.value, *interval, math.sqrt(area.variance * scored.inflation)))
     if np.isnan(means := np.mean(found, axis=0)).any():
         return {"note": "no AUC: a class is absent from these patients, or from each of their folds"}
-    return dict(zip(("auc", "auc_low", "auc_high", "auc_se"), means, strict=True))
+    figures = dict(zip(("auc", "auc_low", "auc_high", "auc_se"), means, strict=True))
+    if splits[0].by_size and (lost := max(map(_in_folds_of_one_class, splits))):
+        figures["note"] = f"the AUC leaves out {lost} patients whose site has only one class"
+    return figures
+
+
+def _in_folds_of_one_class(scored: Scored) -> int:
+    with_both = np.intersect1d(scored.fold[scored.positive], scored.fold[~scored.positive])
+    return scored.patients(~np.isin(scored.fold, with_both))
+
+
+def _cutoff(scored: Scored) -> Figures:
+    """In a baseline's own units."""
+    sign, *others = np.unique(scored.sign)
+    if others:
+        return {"note": "no cut-off: its direction differs between folds"}
+    return {"direction": DIRECTIONS[sign], "cutoff": sign * np.median(scored.cutoff)}
 
 
 def _precision_area(scored: Scored) -> float:

@@ -6,11 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from quscli.stats.roc import DIRECTIONS
 from quscli.validation.nested import Outcome
 from quscli.validation.rivals import BASELINE, COMPARATOR
-from quscli.validation.summary import Scored, compare, summarise, summarise_classes
+from quscli.validation.single import FIGURES
+from quscli.validation.summary import Scored, compare, merged, summarise, summarise_classes
 
 BINS = 10
+NOBODY = "skipped: this protocol scores no patient of this subset"
+NO_SUBGROUPS = "skipped: this protocol has no subgroups"
 RATES = ("sensitivity", "specificity", "ppv", "npv", "lr_positive", "lr_negative", "accuracy", "pr_auc", "brier")
 WHAT = ("task", "model", "protocol")
 PREDICTION = (*WHAT, "repeat", "fold", "positive", "score", "probability", "predicted", "trained_as", "label", "called")
@@ -18,9 +22,9 @@ COLUMNS = {
     "summary": (
         *(*WHAT, "subset", "n", "auc", "auc_low", "auc_high", "sensitivity", "specificity", "n_positive"),
         *(rate + end for rate in RATES for end in ("", "_low", "_high")),
-        *("auc_se", "cutoff", "trained_as", "unlabelled", "imputed", "note"),
+        *("auc_se", "direction", "cutoff", "trained_as", "unlabelled", "imputed", "note"),
     ),
-    "predictions": (*PREDICTION, "features"),
+    "predictions": (*PREDICTION, "features", "direction"),
     "frame_predictions": PREDICTION,
     "comparisons": (
         *("task", "model", "against", "protocol", "subset", "n", "auc", "auc_against"),
@@ -31,7 +35,7 @@ COLUMNS = {
     "importance": (*WHAT, "feature", "auc_drop", "accuracy_drop"),
     "frequency": ("task", "model", "feature", "chosen", "folds", "frequency"),
     "missing": ("task", "feature", "development", "test"),
-    "single_features": ("task", "feature", "n", "auc", "auc_low", "auc_high", "cutoff", "sensitivity", "specificity"),
+    "single_features": ("task", "feature", "n", "direction", *FIGURES),
     "published_roc": ("task", "model", "proportion", "sensitivity", "specificity"),
     "published_search": ("task", "model", "features", "setting", "auc", "best"),
 }
@@ -49,6 +53,8 @@ class Sheet:
     keys: pd.DataFrame
     subsets: dict[str, np.ndarray]
     """For each subgroup, whether each row is in it."""
+    notes: dict[tuple[str, str], str]
+    """What the rows of a protocol and subset lack, and why."""
 
     @property
     def row_subset(self) -> str:
@@ -57,8 +63,14 @@ class Sheet:
 
 def parts(sheet: Sheet, protocol: str, outcome: Outcome, split_by_row: bool = False) -> Parts:
     """With `split_by_row`, the protocol took each scan or frame for a patient."""
+
+    def about(subset: str) -> dict[str, str]:
+        return {"task": sheet.task, "protocol": protocol, "subset": subset, "trained_as": sheet.task}
+
     for name in outcome.keys() & COLUMNS.keys() - {"predictions"}:
         yield name, outcome[name].assign(task=sheet.task, protocol=protocol, trained_as=sheet.task)
+    if outcome and (split_by_row or "predictions" not in outcome):
+        yield from (("summary", {**about(subset), "n": 0, "note": NO_SUBGROUPS}) for subset in sheet.subsets)
     if "predictions" not in outcome:
         return
     found = outcome["predictions"]
@@ -68,8 +80,12 @@ def parts(sheet: Sheet, protocol: str, outcome: Outcome, split_by_row: bool = Fa
     visits, rows = found[found.pooled], found[~found.pooled]
     subsets = {"all": visits} | {name: visits[inside[visits.row]] for name, inside in sheet.subsets.items()}
     for subset, own in (subsets | {sheet.row_subset: rows}).items():
+        note = sheet.notes.get((protocol, subset))
         if len(own):
-            yield from _figures(sheet, own, {"protocol": protocol, "subset": subset, "trained_as": sheet.task})
+            for name, part in _figures(sheet, own, about(subset)):
+                yield name, merged({"note": note}, dict(part)) if name == "summary" else part
+        elif subset in sheet.subsets and not split_by_row:
+            yield "summary", {**about(subset), "n": 0, "note": note or NOBODY}
     usage = outcome.get("usage", pd.DataFrame(columns=["model", "repeat", "fold", "feature"]))
     yield "predictions", _with_features(_named(sheet, protocol, visits, ["scan", "frame"]), usage)
     yield "frame_predictions", _named(sheet, protocol, rows, [])
@@ -83,9 +99,9 @@ def _figures(sheet: Sheet, predictions: pd.DataFrame, about: dict[str, str]) -> 
         scored.setdefault(model, []).append(Scored.of(own, about["protocol"] == "leave_site_out"))
     for model, splits in scored.items():
         if len(splits) > 1 and splits[0].called.max() >= 0:
-            yield "summary", about | {"task": sheet.task, "model": model} | summarise_classes(splits)
+            yield "summary", about | {"model": model} | summarise_classes(splits)
         if splits[0].called.max() >= 0:
-            yield "confusion", _confusion(splits[0], sheet.classes).assign(task=sheet.task, model=model, **about)
+            yield "confusion", _confusion(splits[0], sheet.classes).assign(model=model, **about)
     for number, task in enumerate(sheet.splits):
         earlier: list[str] = []
         for model, splits in scored.items():
@@ -96,7 +112,7 @@ def _figures(sheet: Sheet, predictions: pd.DataFrame, about: dict[str, str]) -> 
             if not model.startswith((BASELINE, COMPARATOR)):
                 earlier.append(model)
             if not model.startswith(BASELINE) and about["subset"] == "all":
-                yield "calibration", _calibration(splits[number]).assign(task=task, model=model, **about)
+                yield "calibration", _calibration(splits[number]).assign(model=model, **about | {"task": task})
 
 
 def _confusion(scored: Scored, classes: tuple[str, ...]) -> pd.DataFrame:
@@ -126,6 +142,8 @@ def _named(sheet: Sheet, protocol: str, predictions: pd.DataFrame, without: list
         task=np.array(sheet.splits, object)[own.split],
         protocol=protocol,
         trained_as=sheet.task,
+        score=own.sign * own.score,
+        direction=own.sign.map(DIRECTIONS),
         label=classes[own.label],
         called=classes[own.called],
     )
