@@ -92,6 +92,18 @@ def test_noise_below_a_shallow_phantom_does_not_move_its_frequency():
     assert Phantom(scan_of(deep), 0.5).echo_mhz == pytest.approx(Phantom(scan_of(rf), 0.5).echo_mhz, abs=0.05)
 
 
+@pytest.mark.parametrize("band_mhz, is_flagged", [((1.3, 3.9), False), ((1.9, 3.3), True)])
+def test_the_error_of_total_attenuation_is_its_spread_over_new_speckle(band_mhz, is_flagged):
+    settings, errors, stated = attenuation.Attenuation(band_mhz=band_mhz), [], []
+    for seed in range(0, 60, 2):
+        scan, phantom = (simulated_scan(Tissue(0.5), (3, 96, 1536), seed + own) for own in (0, 1))
+        maps = attenuation.estimate(region_of(scan), settings, calibrate(Phantom(phantom, 0.5), settings))
+        errors.append(maps.values["acs_total"].mean() - 0.5)
+        stated.append(maps.quality["acs_total_error"])
+    assert np.median(stated) == pytest.approx(np.sqrt(np.mean(np.square(errors))), rel=0.3)
+    assert ("standard error" in flagged(pd.DataFrame([maps.quality]))["flags"][0]) == is_flagged
+
+
 def test_negative_attenuation_is_flagged():
     region = region_of(simulated_scan(Tissue(-0.3), (4, 48, 1536), probe=Probe(counts=50)))
     assert "attenuation is negative" in measured(region, phantom_rf(), attenuation, attenuation.Attenuation())[1]

@@ -11,6 +11,7 @@ LEAST_SNR_DB = 15
 LEAST_BANDWIDTH = 0.3  # As a fraction of the band's centre.
 LEAST_AREA_MM2 = 100
 MOST_CLIPPED = 0.001
+MOST_ACS_ERROR = 0.4  # dB/cm/MHz: about the whole range from normal livers to fatty ones.
 MOST_DEAD = 0.01
 MOST_BAND_NOISE = 0.1  # The automatic band never holds more.
 MOST_PHANTOM_LEFT_OUT = 0.1
@@ -63,6 +64,8 @@ def _flags(scan: dict[str, Any], usual: dict[str, Any]) -> Iterator[Flag]:
         yield 20 * clipped, f"{clipped:.1%} of the phantom is clipped"
     if (uneven := scan.get("phantom_left_out", 0)) > MOST_PHANTOM_LEFT_OUT:
         yield uneven, f"{uneven:.0%} of the phantom is not uniform, and was left out"
+    if (error := scan.get("acs_total_error", 0)) > MOST_ACS_ERROR:
+        yield error, f"total attenuation has a standard error of {error:.2f} dB/cm/MHz"
     if scan.get("acs_negative"):
         yield 0.5, "the total or local attenuation is negative"
     if scan.get("hscan_gain_limited"):

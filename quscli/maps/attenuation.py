@@ -8,14 +8,15 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
-from numpy.polynomial.polynomial import polyfit
+from numpy.polynomial.polynomial import polyfit, polyvander
 
 from quscli.core.scan import Region
 from quscli.maps.estimator import Arrays, Estimator, Maps, Output
-from quscli.maps.reference import SpectralSettings, calibrate, spectral_ratio
+from quscli.maps.reference import SpectralRatio, SpectralSettings, calibrate, spectral_ratio
 
 DB_PER_NEPER = 20 / np.log(10)
 HYBRID_PASSES = 3
+HANN_CORRELATED_BINS = 1.94  # So many neighbouring bins of a spectrum are worth one independent value.
 
 OUTPUTS = {
     "acs_total": Output("Total attenuation, from the probe to the ROI", "dB/cm/MHz"),
@@ -83,6 +84,16 @@ def spectral_fit(ratio: np.ndarray, depth: np.ndarray, frequency: np.ndarray, de
     return np.mean(-polyfit(frequency, 10 * np.log10(ratio).T, degree)[1] / (2 * depth))
 
 
+def fit_error(spectra: SpectralRatio, degree: int) -> float:
+    """The standard error that speckle, the phantom's too, leaves in `spectral_fit`. It soars as the band narrows."""
+    level, basis = np.nanmean(10 * np.log10(spectra.ratio), axis=0), polyvander(spectra.frequency_mhz, degree)
+    solution = np.linalg.pinv(basis)
+    freedom = max(len(basis) - HANN_CORRELATED_BINS * (degree + 1), 1)
+    variance = np.square(level - level @ (basis @ solution)).sum(axis=1) / freedom
+    spread = HANN_CORRELATED_BINS * (solution[1] @ solution[1]) * variance / (2 * spectra.depth_cm) ** 2
+    return float(np.sqrt(spread.sum()) / len(spread))
+
+
 METHODS = {
     "hybrid": hybrid,
     "spectral_difference": spectral_difference,
@@ -104,6 +115,7 @@ def estimate(region: Region, settings: Attenuation, calibration: Arrays) -> Maps
         "band_low_mhz": spectra.frequency_mhz[0],
         "band_high_mhz": spectra.frequency_mhz[-1],
         "acs_depth_mm": 10 * spectra.depth_cm.mean(),
+        "acs_total_error": fit_error(spectra, 2 if settings.total == "spectral_fit" else 1),
         "acs_negative": any(np.nanmedian(frames) < 0 for frames in values.values()),
     }
     return Maps(values, quality={name: float(value) for name, value in quality.items()})
