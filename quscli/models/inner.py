@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from quscli.stats.dealing import dealing_order
+
 
 def inner_folds(positive: np.ndarray, patients: np.ndarray, folds: int, seed: int) -> np.ndarray:
     """(fold, row): which rows each fold holds out. The classes are dealt evenly, and no patient is split."""
-    _, patient_of_row = np.unique(patients, return_inverse=True)
-    share = np.bincount(patient_of_row, positive) / np.bincount(patient_of_row)
-    order = np.lexsort((np.random.default_rng(seed).random(len(share)), share))
-    folds = min(folds, len(share))
-    return (order.argsort() % folds)[patient_of_row] == np.arange(folds)[:, None]
+    place = dealing_order(patients, positive, seed)
+    folds = min(folds, place.max() + 1)
+    return place % folds == np.arange(folds)[:, None]
 
 
 def standard_scaling(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,6 @@ import math
 from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-import scipy
 from pydantic import Field
 
 from quscli.core.extras import require
@@ -19,6 +18,7 @@ from quscli.models.networks import Cnn, Images, Networks, joined, part
 from quscli.models.smo import GAUSSIAN, Gram, solve, weighted_similarity
 from quscli.models.trees import Columns, Trees, count_votes, grow
 from quscli.nets.settings import SONG_2022, CnnSettings
+from quscli.stats.calibration import logistic
 from quscli.stats.roc import auc
 
 Arrays = dict[str, np.ndarray]
@@ -167,7 +167,7 @@ class CnnSvm(Head):
 
     def score_one(self, fitted: Arrays, table: np.ndarray) -> np.ndarray:
         degree, gamma = fitted["degree"].item(), fitted["gamma"].item()
-        return _logistic(
+        return logistic(
             2 * (weighted_similarity(table, fitted["vectors"], fitted["weights"], degree, gamma) + fitted["bias"])
         )
 
@@ -203,8 +203,4 @@ class CnnLogistic(Head):
         return {"weights": model.coef_[0], "bias": model.intercept_}
 
     def score_one(self, fitted: Arrays, table: np.ndarray) -> np.ndarray:
-        return _logistic(table @ fitted["weights"] + fitted["bias"])
-
-
-def _logistic(log_odds: np.ndarray) -> np.ndarray:
-    return scipy.special.expit(log_odds.clip(-35, 35))
+        return logistic(table @ fitted["weights"] + fitted["bias"])
