@@ -116,13 +116,15 @@ def load_arrays(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str,
     """The arrays and their description. Large arrays are mapped, so only the parts used are read."""
     with h5py.File(path, "r", locking=False) as file:
         description = json.loads(_checked(dict(file.attrs), path, kind)["description"])
-        return {name: _mapped(path, dataset) for name, dataset in file.items()}, description
+        return {name: _mapped(path, h5py.h5d.open(file.id, name.encode())) for name in file}, description
 
 
-def _mapped(path: Path, dataset: h5py.Dataset) -> np.ndarray:
-    if dataset.nbytes < 1 << 20:
-        return np.asarray(dataset[()])
-    return np.asarray(np.memmap(path, dataset.dtype, "c", dataset.id.get_offset(), dataset.shape))
+def _mapped(path: Path, dataset: h5py.h5d.DatasetID) -> np.ndarray:
+    """For a small scan, h5py's own Dataset would cost more than the reading."""
+    if dataset.get_storage_size() >= 1 << 20:
+        return np.asarray(np.memmap(path, dataset.dtype, "c", dataset.get_offset(), dataset.shape))
+    dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, array := np.empty(dataset.shape, dataset.dtype))
+    return array
 
 
 def _checked(document: Any, path: Path, kind: str) -> dict[str, Any]:
