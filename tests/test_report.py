@@ -190,7 +190,7 @@ def test_the_curves_enclose_the_areas_that_they_are_labelled_with():
     score = random.normal(positive).round(1)
     scored = pd.DataFrame(
         {"positive": positive, "score": score, "probability": score, "repeat": 1, "fold": folds}
-    ).assign(model="forest")
+    ).assign(model="forest", direction=">")
     false, found = curves._mean_roc(scored)
     areas = [auc(positive[folds == fold], score[folds == fold]) for fold in range(3)]
     assert np.trapezoid(found, false) == approx(np.mean(areas), abs=0.005)
@@ -236,6 +236,7 @@ def test_the_manual_names_every_output_table_and_column(output):
     named = set(re.findall(r"[\w./]+", " ".join(re.findall(r"`([^`\n]+)`", manual))))
     features = set(load_table(output / "features" / "features.csv").columns)
     for file in output.rglob("*.csv"):
-        own = {name for name in load_table(file) if not name.startswith(("hk_", "acs_", "p_vs_"))} - features - named
+        names = {name.removeprefix("fixed_") for name in load_table(file)}
+        own = {name for name in names if not name.startswith(("hk_", "acs_", "p_vs_"))} - features - named
         columns = {re.sub(r"_(low|high)$", "", name) for name in own}
         assert {file.relative_to(output).as_posix(), *columns} - named == set()
