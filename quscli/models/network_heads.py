@@ -79,8 +79,8 @@ class Head:
     def __init__(self, settings: Any, seed: int) -> None:
         self.settings, self.seed = settings, seed
 
-    def suggest(self, trial: Any) -> dict[str, Any]:
-        """A choice of what is tuned, from an optuna trial."""
+    def suggest(self, trial: Any, rows: int) -> dict[str, Any]:
+        """A choice of what is tuned, from an optuna trial, for so many training images."""
         raise NotImplementedError
 
     def fit_one(self, views: Views, positive: np.ndarray, **choice: Any) -> Arrays:
@@ -117,7 +117,7 @@ class Head:
         best: Arrays = {}
         least = np.inf
         for _ in range(self.settings.trials):
-            head = fitted(self.suggest(trial := search.ask()))
+            head = fitted(self.suggest(trial := search.ask(), len(learning.table)))
             scores = self._probabilities(head, held.table)
             ranking = np.mean([np.nan_to_num(auc(held.labels == k, scores[:, k]), nan=0.5) for k in targets])
             # A few patients are often ranked perfectly; the squared error then decides.
@@ -150,7 +150,7 @@ class Head:
 class CnnSvm(Head):
     Settings = SvmHeadSettings
 
-    def suggest(self, trial: Any) -> dict[str, Any]:
+    def suggest(self, trial: Any, rows: int) -> dict[str, Any]:
         gaussian = trial.suggest_categorical("kernel", ("linear", "gaussian")) == "gaussian"
         return {
             "degree": GAUSSIAN if gaussian else 1,
@@ -175,10 +175,11 @@ class CnnSvm(Head):
 class CnnForest(Head):
     Settings = ForestHeadSettings
 
-    def suggest(self, trial: Any) -> dict[str, Any]:
+    def suggest(self, trial: Any, rows: int) -> dict[str, Any]:
         return {
             "leaves": trial.suggest_int("leaves", 2, MOST_LEAVES, log=True),
-            "least": trial.suggest_int("least", 1, 128, log=True),
+            # Larger leaves leave no room to split, and such a forest can win on a few patients by luck.
+            "least": trial.suggest_int("least", 1, max(1, min(128, rows // 8)), log=True),
         }
 
     def fit_one(self, views: Views, positive: np.ndarray, **choice: Any) -> Arrays:
