@@ -115,21 +115,22 @@ def test_real_rf_keeps_no_offset(real_data):
 def test_faulty_scans_are_flagged_and_fail_past_a_limit(tmp_path):
     clean, noise = speckle(), np.random.default_rng(0).normal(60, 30, (2, 48, 1280)).astype(np.int16)
     clipped = {share: clean.clip(*np.quantile(clean[ROI], [share / 2, 1 - share / 2]).round()) for share in (0.02, 0.2)}
-    shadowed = np.where(np.arange(1280) < 1000, clean, noise)
+    shadowed, ribs = (np.where(np.arange(1280) < top, clean, noise) for top in (1064, 936))
     arrays = {"clean": clean, "clipped": clipped[0.02], "shadowed": shadowed, "frozen": clean[[0, 0, 1, 1]]}
-    arrays |= {"saturated": clipped[0.2], "noise": noise, "still": clean[[0] * 12]}
+    arrays |= {"saturated": clipped[0.2], "noise": noise, "ribs": ribs, "still": clean[[0] * 12]}
     run(study := study_of_arrays(tmp_path, arrays), exit_code=3)
     found, failures = table(study, "features/quality.csv"), table(study, "failures.csv").message
     assert found.clipped_fraction.to_dict() == pytest.approx(
         {"clean": 0, "clipped": 0.02, "shadowed": 0, "frozen": 0}, abs=0.001
     )
-    assert found.noise_fraction["shadowed"] == pytest.approx(0.25, abs=0.1)
+    assert found.noise_fraction["shadowed"] == pytest.approx(0.15, abs=0.05)
     assert "2.0% of the ROI is clipped" in found["flags"]["clipped"]
     assert "of the ROI is below the noise floor" in found["flags"]["shadowed"]
     assert "2 of 4 frames (50%) repeat" in found["flags"]["frozen"]
     assert found.concern.idxmin() == "clean"
     assert failures["saturated"].startswith("20.") and "clipped; the limit is 5%" in failures["saturated"]
     assert failures["noise"].startswith("100.0% of the ROI is below the noise floor")
+    assert "noise floor; the limit is 20%" in failures["ribs"]
     assert failures["still"].startswith("91.7% of the frames repeat")
 
 

@@ -45,7 +45,7 @@ def test_a_change_redoes_exactly_what_depends_on_it(sample):
     write_study(sample, train={"forest": {"trees": 100}})
     assert folders(redone(sample)) == later - {"select"}
     write_study(sample, features={"winsor": 0.05})
-    assert folders(redone(sample)) == later | {"features"}
+    assert folders(redone(sample)) == later | {"features", "cohort"}
     write_study(sample, maps={"attenuation": {"local": "log_difference"}})
     assert {path.split("/")[-1] for path in redone(sample, "maps")} == {"attenuation.h5"}
     file = sample.parent / "scans/p003.mat"
@@ -83,6 +83,13 @@ def test_a_patients_scans_are_pooled_by_their_median(sample):
     run_study(sample, "features", 1)
     scans, patients = (pd.read_csv(sample.parent / "results/features" / name) for name in ("scans.csv", "features.csv"))
     assert patients.hk_k_mean.tolist() == [sorted(scans.hk_k_mean)[1]]
+
+
+def test_patients_without_a_scan_are_counted(sample):
+    (sample.parent / "scans.csv").write_text("patient,file\np001,scans/p001.mat\n")
+    result = quscli("run", write_study(sample, select={"targets": []}), "--jobs", 1)
+    assert "want of a scan: 23 of the patient table (p002, p003" in result.output
+    assert "<b>23</b> without a scan" in (sample.parent / "results/report.html").read_text(encoding="utf-8")
 
 
 def test_a_phantom_scanned_otherwise_is_refused(sample):
@@ -157,4 +164,4 @@ def test_the_real_pbc_table_runs_to_a_report(real_data, tmp_path):
     assert quscli("run", study, "--jobs", 1).exit_code == 0
     summary = pd.read_csv(tmp_path / "results/evaluate/summary.csv").set_index(["task", "model"]).auc
     assert summary["stage>=4", "forest"] > summary["stage>=4", "baseline:bili"] > 0.65
-    assert "stage&gt;=4" in (tmp_path / "results/report.html").read_text()
+    assert "stage ≥ 4" in (tmp_path / "results/report.html").read_text(encoding="utf-8")

@@ -28,7 +28,7 @@ class Limits(Settings):
 
     clipped: Share = 0.05
     """The share of the ROI's samples at the converter's limits."""
-    noise: Share = 0.5
+    noise: Share = 0.2
     """The share of the ROI whose echoes are below the noise floor."""
     frozen: Share = 0.9
     """The share of the frames that repeat the one before."""

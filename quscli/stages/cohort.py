@@ -25,6 +25,11 @@ class Cohort:
     def keys(self) -> list[str]:
         return list(self.rows.columns)
 
+    @property
+    def unscanned(self) -> list[str]:
+        """Those of the patient table who have no scan, and so no features."""
+        return sorted(set(self.patients.cells.patient) - set(self.rows.patient)) if self.patients else []
+
     def table(self, purpose: str) -> Table:
         if self.patients is None:
             raise InputError(f"{purpose} needs a patient table. Name it in ingest.patients.")

@@ -1,5 +1,6 @@
 """ingest: converts each scan to one layout with units, and its ROI to a mask on that scan."""
 
+import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,8 +23,13 @@ from quscli.stages import duplicates
 from quscli.stages.cohort import ScanEntry
 from quscli.stages.run import Run, once_per_scan
 
+log = logging.getLogger(__name__)
+
 
 def update(run: Run) -> None:
+    if (names := run.cohort.unscanned) and not run.part_of:
+        shown = ", ".join(names[:5]) + ", ..." * (len(names) > 5)
+        log.warning("Left out for want of a scan: %d of the patient table (%s).", len(names), shown)
     run.update_scans(_jobs)
     duplicates.check_samples(run, scan_job)
 

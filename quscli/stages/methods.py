@@ -20,9 +20,11 @@ def _data(run: Run) -> Iterator[Passage]:
     study, scans, excluded = run.study, run.cohort.scans, len(set(run.study.ingest.exclude))
     patients = words.counted(run.cohort.rows.patient.nunique(), "simulated patient" if study.simulated else "patient")
     data = f"{words.counted(len(scans), 'scan')} of {patients}" if scans else f"the clinical data of {patients}"
+    unscanned = len(run.cohort.unscanned)
     yield Passage(
-        f"The study comprised {data}{f', after {excluded} had been excluded' * bool(excluded)}. It was analysed with "
-        f"quscli {__version__} (preset {study.preset}, seed {study.seed})."
+        f"The study comprised {data}{f', after {excluded} had been excluded' * bool(excluded)}. "
+        f"{f'A further {unscanned} had no scan. ' * bool(unscanned)}"
+        f"It was analysed with quscli {__version__} (preset {study.preset}, seed {study.seed})."
     )
     if scans and study.estimators:
         followed = f"was followed through the loop in steps of up to {study.envelope.search_mm:g} mm"

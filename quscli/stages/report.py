@@ -55,6 +55,7 @@ def _cohort(run: Run) -> dict[str, Any]:
     return {
         "included": run.cohort.rows.patient.nunique() - len(failed),
         "excluded": len(set(run.study.ingest.exclude)),
+        "unscanned": len(run.cohort.unscanned),
         "failed": len(failed),
         "scans": len(run.cohort.scans),
         "failures": [_names(scan) | {"stage": f.stage, "message": f.message} for scan, f in run.failures.items()],
