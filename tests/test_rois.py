@@ -99,7 +99,7 @@ def exported(tmp_path_factory):
 
 
 @pytest.mark.parametrize("kind", FORMATS)
-def test_an_outline_on_a_convex_picture_comes_back(exported, tmp_path, kind, record_property):
+def test_an_outline_on_a_convex_picture_comes_back(exported, tmp_path, kind):
     study, size, to_pixels = exported
     write_roi(tmp_path, kind, to_pixels(LOPSIDED_MM), to_pixels(VESSEL_MM), size)
     run(study_of(study.parent, [{"patient": "p", "file": "a.npy"}], roi=None, roi_folder=str(tmp_path)), "ingest")
@@ -107,7 +107,8 @@ def test_an_outline_on_a_convex_picture_comes_back(exported, tmp_path, kind, rec
     reach = 45 + 6 + np.arange(SAMPLES) * files.C / 40
     x, z = np.outer(np.sin(ANGLES), reach), np.outer(np.cos(ANGLES), reach) - 45
     vessel = covered(VESSEL_MM, x, z)
-    record_property("dice", overlap := dice(mask, covered(LOPSIDED_MM, x, z) & ~vessel))
+    overlap = dice(mask, covered(LOPSIDED_MM, x, z) & ~vessel)
+    print(f"{kind}: Dice {overlap:.3f}")
     assert overlap > 0.98
     assert mask[vessel].mean() < 0.1
 
