@@ -97,6 +97,7 @@ def test_a_mistake_in_the_study_ends_the_run_at_once(tmp_path):
 
 def test_a_rerun_names_the_setting_that_changed(tmp_path, caplog):
     run(tmp_path, [text_job(tmp_path, "a", "x", settings=Style())])
+    caplog.clear()
     with caplog.at_level(logging.INFO, "quscli"):
         run(tmp_path, [text_job(tmp_path, "a", "x", settings=Style(times=2))])
     assert caplog.messages == ["write: 1 to compute (times changed)"]

@@ -149,7 +149,8 @@ def test_failed_scans_are_reported_in_place_of_results(sample):
     (sample.parent / pd.read_csv(sample.parent / "scans.csv").file[1]).write_bytes(b"damaged")
     assert quscli("run", shortened(sample, 3), "--jobs", 1).exit_code == 3
     page = text_of((sample.parent / "results" / "report.html").read_text(encoding="utf-8"))
-    assert "2 patients included 0 excluded 1 failed" in page and "p002 p002 ingest" in page and "AUC" not in page
+    assert "2 patients included 0 excluded 21 without a scan 1 failed" in page
+    assert "p002 p002 ingest" in page and "AUC" not in page
 
 
 @pytest.mark.parametrize(("count", "all_shown"), [(500, True), (900, False)])
