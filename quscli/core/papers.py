@@ -7,3 +7,7 @@ CHUANG = (
     "Chuang et al. Early detection of liver fibrosis using scatteromics based on multimodal QUS envelope "
     "statistics imaging. 2026."
 )
+YAO = (
+    "Yao LX, Zagzebski JA, Madsen EL. Backscatter coefficient measurements using a reference phantom to extract "
+    "depth-dependent instrumentation factors. Ultrason Imaging 1990;12:58-70."
+)

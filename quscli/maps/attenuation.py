@@ -10,6 +10,7 @@ from typing import Literal
 import numpy as np
 from numpy.polynomial.polynomial import polyfit, polyvander
 
+from quscli.core.papers import YAO
 from quscli.core.scan import Region
 from quscli.maps.estimator import Arrays, Estimator, Maps, Output
 from quscli.maps.reference import SpectralRatio, SpectralSettings, calibrate, spectral_ratio
@@ -33,8 +34,7 @@ class Attenuation(SpectralSettings):
     """`linear_fit` is less noisy, but assumes that tissue and phantom have scatterers of one size."""
 
     references = (
-        "Yao LX, Zagzebski JA, Madsen EL. Backscatter coefficient measurements using a reference phantom to extract "
-        "depth-dependent instrumentation factors. Ultrason Imaging 1990.",
+        YAO,
         "Kim H, Varghese T. Hybrid spectral domain method for attenuation slope estimation. Ultrasound Med Biol 2008.",
         "Bigelow TA, Oelze ML, O'Brien WD. Estimation of total attenuation and scatterer size from backscattered "
         "ultrasound waveforms. J Acoust Soc Am 2005.",

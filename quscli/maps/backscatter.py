@@ -8,6 +8,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator
 
 from quscli.core.errors import ScanError
 from quscli.core.geometry import Geometry
+from quscli.core.papers import YAO
 from quscli.core.scan import Region
 from quscli.dsp.spectra import LEAST_LINES
 from quscli.dsp.total_variation import regularised_slopes
@@ -48,8 +49,7 @@ class Backscatter(SpectralSettings):
     """The weight of total variation in the attenuation map. 0 gives the plain map; more also flattens real contrast."""
 
     references = (
-        "Yao LX, Zagzebski JA, Madsen EL. Backscatter coefficient measurements using a reference phantom to extract "
-        "depth-dependent instrumentation factors. Ultrason Imaging 1990;12:58-70.",
+        YAO,
         "Lizzi FL, Greenebaum M, Feleppa EJ, Elbaum M, Coleman DJ. Theoretical framework for spectrum analysis in "
         "ultrasonic tissue characterization. J Acoust Soc Am 1983;73:1366-1373.",
         "Coila AL, Lavarello R. Regularized spectral log difference technique for ultrasonic attenuation imaging. "
