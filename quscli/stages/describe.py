@@ -1,6 +1,5 @@
 """Describes the cohort: Table 1, and how the features relate to grades, laboratory values and their own repeats."""
 
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +10,10 @@ from quscli.core.visits import visit_places
 from quscli.engine.job import Job
 from quscli.stages import clinical, features, labels, variables
 from quscli.stages.groups import test_rows
-from quscli.stages.run import Run
+from quscli.stages.run import Run, once_per_run
 
 
-@lru_cache(maxsize=1)
+@once_per_run
 def update(run: Run) -> Job:
     table, groups = features.update(run), labels.groups(run)
     described = variables.characteristics(run)

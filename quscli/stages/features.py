@@ -1,6 +1,5 @@
 """features: summarises each map in each frame, then takes the median over frames and over a visit's scans."""
 
-from functools import lru_cache
 from pathlib import Path
 
 import pandas as pd
@@ -17,24 +16,24 @@ from quscli.features.summaries import Summaries, frame_features
 from quscli.stages import covariates, envelope, images, ingest, maps
 from quscli.stages.cohort import ScanEntry
 from quscli.stages.maps import load_measurements
-from quscli.stages.run import Run, once_per_scan
+from quscli.stages.run import Run, once_per_run, once_per_scan
 
 # A model holds only for scans that share these with some scan that it learned from.
 COMPATIBLE = {"signal", *SHARED_WITH_PHANTOM, "sound_speed_m_s", "pulse_length_mm"}
 
 
+@once_per_run
 def update(run: Run) -> pd.DataFrame:
     """The feature table, with one row for each of `cohort.rows`."""
-    if run.feature_table is None:
-        table = _measured(run) if run.cohort.scans else run.cohort.rows
-        refuse(
-            f"features.covariates: '{name}' is already a column of the features. Rename it."
-            for name in run.study.features.covariates
-            if name in table
-        )
-        run.feature_table = pd.concat([table, _covariates(run)], axis=1)
-        save_table(run.study.output / "features" / "features.csv", run.feature_table)
-    return run.feature_table
+    table = _measured(run) if run.cohort.scans else run.cohort.rows
+    refuse(
+        f"features.covariates: '{name}' is already a column of the features. Rename it."
+        for name in run.study.features.covariates
+        if name in table
+    )
+    table = pd.concat([table, _covariates(run)], axis=1)
+    save_table(run.study.output / "features" / "features.csv", table)
+    return table
 
 
 def check(run: Run) -> None:
@@ -94,7 +93,7 @@ def _covariates(run: Run) -> pd.DataFrame:
     return pd.DataFrame(columns, run.cohort.rows.index)
 
 
-@lru_cache(maxsize=1)
+@once_per_run
 def _stored(run: Run) -> list[tuple[dict, dict]]:
     """For each scan that has not failed, its names and what its job stored."""
     return [

@@ -1,7 +1,6 @@
 """maps: runs each of the study's estimators on each scan's region."""
 
 from dataclasses import replace
-from functools import lru_cache
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -16,7 +15,7 @@ from quscli.maps.estimator import Maps
 from quscli.maps.phantom import Phantom
 from quscli.stages import envelope, groups, ingest
 from quscli.stages.cohort import ScanEntry
-from quscli.stages.run import Run, once_per_scan
+from quscli.stages.run import Run, once_per_run, once_per_scan
 
 DIGITS = 3  # Of a measured setting. One more patient then seldom changes it, and so recomputes nothing.
 
@@ -48,7 +47,7 @@ def jobs(run: Run, scan: ScanEntry) -> list[Job]:
     return made
 
 
-@lru_cache(maxsize=1)
+@once_per_run
 def frozen(run: Run) -> dict[str, Settings]:
     """The estimators' settings, with those filled in that are measured once for the cohort.
 

@@ -7,8 +7,6 @@ from functools import wraps
 from pathlib import Path
 from typing import Any, TypeVar
 
-import pandas as pd
-
 from quscli.artifacts.names import safe_name
 from quscli.config.study import Study
 from quscli.core.errors import ScanError
@@ -30,7 +28,6 @@ class Run:
     cohort: Cohort
     runner: Runner
     failures: dict[ScanEntry, Failure] = field(default_factory=dict)
-    feature_table: pd.DataFrame | None = None
     part_of: "Run | None" = None
     """For a shard, whose cohort has only its own scans: the run of the whole cohort."""
     remembered: dict[tuple[Callable, str], Any] = field(default_factory=dict, repr=False)
@@ -60,6 +57,18 @@ class Run:
                 f"{len(self.failures)} of {len(self.cohort.scans)} scans failed; see "
                 f"{self.study.output / 'failures.csv'}. Mend them, or list their patients in ingest.exclude."
             )
+
+
+def once_per_run(work: Callable[[Run], Made]) -> Callable[[Run], Made]:
+    """For a function whose result each later stage asks for again."""
+
+    @wraps(work)
+    def remembered(run: Run) -> Made:
+        if (key := (work, "")) not in run.remembered:
+            run.remembered[key] = work(run)
+        return run.remembered[key]
+
+    return remembered
 
 
 def once_per_scan(describe: Callable[[Run, ScanEntry], Made]) -> Callable[[Run, ScanEntry], Made]:

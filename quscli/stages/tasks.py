@@ -2,7 +2,7 @@
 
 import logging
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from quscli.readers.tables import column_key
 from quscli.selection import SELECTORS
 from quscli.stages import groups
 from quscli.stages.rows import Rows, rows
-from quscli.stages.run import Run
+from quscli.stages.run import Run, once_per_run
 from quscli.validation.folds import why_skipped
 from quscli.validation.procedure import Procedure, Selecting, kind_of
 from quscli.validation.targets import Target, label_column, targets_of
@@ -61,7 +61,7 @@ def targets(run: Run) -> list[Target]:
     return targets_of(run.cohort.table("select.targets"), run.study.select.targets)
 
 
-@lru_cache(maxsize=1)
+@once_per_run
 def tasks(run: Run) -> list[Task]:
     run.require_all_scans()
     every = rows(run, procedure(run).needs_images)
