@@ -8,8 +8,9 @@ from quscli.cli import app
 from quscli.config.load import overridden
 from quscli.core.acquisition import Acquisition
 from quscli.core.dataset import Dataset
+from quscli.core.geometry import AXES
 from quscli.dsp.tracking import follow
-from quscli.readers.recording import AXES, Recording, to_scan
+from quscli.readers.recording import Recording, to_scan
 from quscli.readers.rois import Box, box_mask
 from quscli.simulate.rf import Probe, simulate_rf
 

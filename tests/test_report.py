@@ -20,9 +20,10 @@ from support import quscli, region_of, simulated_scan, write_study
 
 from quscli.artifacts.tables import load_table, save_table
 from quscli.core.acquisition import Acquisition
+from quscli.core.geometry import AXES
 from quscli.core.scan import Region
 from quscli.maps.estimator import Maps
-from quscli.readers.recording import AXES, Recording, to_scan
+from quscli.readers.recording import Recording, to_scan
 from quscli.report import curves, gallery, pictures, words
 from quscli.report.results import Results
 from quscli.simulate.rf import Tissue

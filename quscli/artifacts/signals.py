@@ -9,11 +9,11 @@ import numpy as np
 
 from quscli.artifacts.files import load_arrays, save_arrays
 from quscli.core.acquisition import Acquisition
+from quscli.core.geometry import AXES
 from quscli.core.iq import Remodulated
 from quscli.core.scan import Region, Scan
 from quscli.maps.estimator import Maps
 
-AXES = ("frame", "line", "sample")
 CENTRES = ("centre_lines", "centre_samples")
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+AXES = ("frame", "line", "sample")
+
 
 @dataclass(frozen=True)
 class Geometry:

@@ -7,8 +7,9 @@ import numpy as np
 
 from quscli.core.acquisition import Acquisition, Binary
 from quscli.core.errors import ScanError
+from quscli.core.geometry import AXES
 from quscli.readers.limits import wrong_size
-from quscli.readers.recording import AXES, Reader, Recording
+from quscli.readers.recording import Reader, Recording
 
 MOST_MAPPED_AT_ONCE = 1 << 30
 

@@ -10,12 +10,13 @@ import numpy as np
 
 from quscli.core.acquisition import Acquisition, Binary
 from quscli.core.errors import ScanError
+from quscli.core.geometry import AXES
 from quscli.readers import archives
 from quscli.readers.archives import Members
 from quscli.readers.binary import frames_in, mapped, values_at
 from quscli.readers.clarius_text import Sidecar, frame_curves
 from quscli.readers.limits import check_text_size
-from quscli.readers.recording import AXES, Points, Reader, Recording
+from quscli.readers.recording import Points, Reader, Recording
 
 PACKAGES = (".tar", ".zip")
 STREAM = re.compile(r"(\.raw)?\.(raw|lzo)$", re.IGNORECASE)

@@ -9,12 +9,12 @@ import numpy as np
 from quscli.core import iq
 from quscli.core.acquisition import Acquisition
 from quscli.core.errors import ScanError
+from quscli.core.geometry import AXES
 from quscli.core.scan import Scan
 from quscli.dsp.bmode import scan_converted
 from quscli.dsp.signal_kind import is_detected, is_transposed
 from quscli.readers.limits import check_size
 
-AXES = ("frame", "line", "sample")
 LEAST_SAMPLES = 64
 MOST_DEPTH_MM = 1000
 MOST_GAIN_DB = 200

@@ -12,9 +12,10 @@ from numpy.lib.stride_tricks import as_strided
 
 from quscli.core.acquisition import Acquisition, Binary
 from quscli.core.errors import ScanError
+from quscli.core.geometry import AXES
 from quscli.readers.binary import frames_in, mapped
 from quscli.readers.limits import wrong_size
-from quscli.readers.recording import AXES, Reader, Recording, chosen_zone
+from quscli.readers.recording import Reader, Recording, chosen_zone
 
 HEADER_BYTES = 100_000
 TAG_AND_SIZE = 8

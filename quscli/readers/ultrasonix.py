@@ -7,8 +7,9 @@ import numpy as np
 
 from quscli.core.acquisition import Acquisition, Binary
 from quscli.core.errors import ScanError
+from quscli.core.geometry import AXES
 from quscli.readers.binary import frames_in, mapped, values_at
-from quscli.readers.recording import AXES, Reader, Recording
+from quscli.readers.recording import Reader, Recording
 
 HEADER_VALUES = 19
 FRAME_TAG_BYTES = 4

@@ -9,9 +9,10 @@ import numpy as np
 
 from quscli.core.acquisition import Acquisition, Binary
 from quscli.core.errors import ScanError
+from quscli.core.geometry import AXES
 from quscli.readers.binary import frames_in, mapped, values_at
 from quscli.readers.limits import check_text_size
-from quscli.readers.recording import AXES, Reader, Recording, chosen_zone
+from quscli.readers.recording import Reader, Recording, chosen_zone
 
 HEADERS: dict[str, Any] = {"header_bytes": 40, "frame_header_bytes": 56}
 FIRST_F2_VERSION = 10
