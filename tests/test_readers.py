@@ -255,8 +255,11 @@ def test_real_dicom(real_data, name, shape, pixel_mm):
         scan.echoes(0)
 
 
-def test_a_long_loop_with_line_headers_is_stored_whole(tmp_path):
+@pytest.mark.parametrize("kind", ["siemens", "clarius raw", "flat", "h5"])
+def test_a_long_loop_is_stored_whole_in_the_machines_byte_order(tmp_path, kind):
     rf = speckle(0, (3, 192, 4096))
-    file, stated = write_as("siemens", tmp_path, rf)
+    file, stated = write_as(kind, tmp_path, rf)
     save_scan(tmp_path / "scan.h5", read(file, **stated))
-    assert (load_scan(tmp_path / "scan.h5").rf == rf).all()
+    stored = load_scan(tmp_path / "scan.h5").rf
+    assert stored.dtype.isnative
+    assert (stored == rf).all()

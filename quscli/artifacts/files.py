@@ -96,20 +96,19 @@ def save_arrays(path: Path, kind: str, arrays: Mapping[str, np.ndarray], **descr
         file.attrs.update(format=f"quscli {kind}", version=FORMAT_VERSION)
         file.attrs["description"] = json.dumps(description, default=_plain)
         for name, array in arrays.items():
-            if np.ndim(array) < 3 or array.nbytes < 1 << 22 or array.flags.c_contiguous:
+            if np.ndim(array) < 3 or (array.dtype.isnative and (array.flags.c_contiguous or array.nbytes < 1 << 22)):
                 file.create_dataset(name, data=array)
-            else:  # A view of a scanner's file, with headers between its frames or lines, is never copied whole.
-                _write_frames(file.create_dataset(name, array.shape, array.dtype), array)
+            else:  # A view of a scanner's file, with its headers or its byte order, is never copied whole.
+                _write_frames(file.create_dataset(name, array.shape, array.dtype.newbyteorder("=")), array)
 
 
 def _write_frames(dataset: h5py.Dataset, array: np.ndarray) -> None:
     """h5py's own slicing would add a fifth to the time."""
-    frame, target = np.empty((1, *array.shape[1:]), array.dtype), dataset.id.get_space()
-    source = h5py.h5s.create_simple(frame.shape)
-    for index in range(len(array)):
-        frame[0] = array[index]
-        target.select_hyperslab((index, *[0] * (array.ndim - 1)), frame.shape)
-        dataset.id.write(source, target, frame)
+    shape, dtype = (1, *array.shape[1:]), dataset.dtype
+    source, target = h5py.h5s.create_simple(shape), dataset.id.get_space()
+    for index, frame in enumerate(array):
+        target.select_hyperslab((index, *[0] * frame.ndim), shape)
+        dataset.id.write(source, target, np.ascontiguousarray(frame, dtype))
 
 
 def load_arrays(path: Path, kind: str) -> tuple[dict[str, np.ndarray], dict[str, Any]]:

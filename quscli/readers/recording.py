@@ -98,7 +98,7 @@ def _numbers(data: np.ndarray) -> np.ndarray:
         data = _frames_apart(data)
     if data.dtype.kind in "fc" and not all(np.isfinite(frame).all() for frame in data):
         raise ScanError("it holds NaN or infinite values. Set the samples that were not recorded to zero.")
-    return data.astype(np.float32 if data.dtype == np.float16 else data.dtype.newbyteorder("="), copy=False)
+    return data.astype(np.float32) if data.dtype.type is np.float16 else data
 
 
 def _frames_apart(data: np.ndarray) -> np.ndarray:
