@@ -27,6 +27,11 @@ def whole_blocks(envelope: np.ndarray, length: int) -> np.ndarray:
     return np.all(sliding_window_view(np.isfinite(envelope), length, axis=1)[:, :: length // 2], axis=2)
 
 
+def summed_over_lines(spectra: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """(block, frequency): the sum of those of `block_spectra` that are `chosen` (line, block)."""
+    return np.einsum("lbf,lb->bf", spectra, chosen.astype(np.float32))
+
+
 def echo_frequency_mhz(scan: Scan, frames: Iterable[np.ndarray]) -> float:
     """The centre of the spectrum within 6 dB of its peak, in the first of a scan's `frames` that is not blank.
 

@@ -12,7 +12,7 @@ import scipy
 from quscli.core.scan import Scan
 from quscli.dsp.envelope import blank_constant_runs
 from quscli.dsp.quality import clipped_count
-from quscli.dsp.spectra import LEAST_LINES, block_spectra, echo_frequency_mhz, whole_blocks
+from quscli.dsp.spectra import LEAST_LINES, block_spectra, echo_frequency_mhz, summed_over_lines, whole_blocks
 
 UNIFORM_DB = 7  # Speckle alone moves a block's power by 1 to 2 dB.
 MOST_CLIPPED = 0.02  # This much lowers total attenuation by about 0.02 dB/cm/MHz.
@@ -45,7 +45,7 @@ class Phantom:
             blank_constant_runs(recorded, live := np.zeros(recorded.shape, np.float32))
             kept = _uniform(spectra.sum(axis=2), whole_blocks(live, length))
             blocks = (recorded[own, block * length // 2 :][:, :length] for block, own in enumerate(kept.T))
-            total = total + np.einsum("lbf,lb->bf", spectra, kept.astype(np.float32))
+            total = total + summed_over_lines(spectra, kept)
             count = count + kept.sum(axis=0)
             clipped = clipped + [clipped_count(block, scan.upsampling) for block in blocks]
         power = total / np.where(count >= LEAST_LINES, count, np.nan)[:, None]

@@ -8,7 +8,14 @@ from scipy import fft
 
 from quscli.core.errors import ScanError
 from quscli.core.scan import Region, Scan
-from quscli.dsp.spectra import ABOVE_NOISE_DB, block_spectra, echo_frequency_mhz, noise_floor, whole_blocks
+from quscli.dsp.spectra import (
+    ABOVE_NOISE_DB,
+    block_spectra,
+    echo_frequency_mhz,
+    noise_floor,
+    summed_over_lines,
+    whole_blocks,
+)
 from quscli.maps.attenuation import DB_PER_NEPER
 from quscli.maps.phantom import MOST_CLIPPED, Phantom
 
@@ -64,7 +71,7 @@ def _spectra(region: Region, frames: int) -> Spectra:
     length = _block_length(scan, echo_mhz, region.envelope.shape[2])
     for frame, envelope in enumerate(region.envelope[:frames]):
         whole, spectra = whole_blocks(envelope, length), block_spectra(region.echoes(frame), length)
-        total, count = total + np.einsum("lbf,lb->bf", spectra, whole.astype(np.float32)), count + whole.sum(axis=0)
+        total, count = total + summed_over_lines(spectra, whole), count + whole.sum(axis=0)
     power, depth, frequency = _located(scan, total / count.clip(1)[:, None], region.corners[:frames, 1].mean())
     used = count > count.max() / 4
     return Spectra(power[used], depth[used], frequency)

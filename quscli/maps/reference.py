@@ -12,7 +12,15 @@ from quscli.core.errors import ScanError
 from quscli.core.scan import Band, Region
 from quscli.core.settings import Settings
 from quscli.dsp.quality import NOISE_SNR_DB
-from quscli.dsp.spectra import LEAST_BINS, LEAST_LINES, block_spectra, noise_floor, usable_band, whole_blocks
+from quscli.dsp.spectra import (
+    LEAST_BINS,
+    LEAST_LINES,
+    block_spectra,
+    noise_floor,
+    summed_over_lines,
+    usable_band,
+    whole_blocks,
+)
 from quscli.maps.estimator import Arrays
 from quscli.maps.phantom import MOST_CLIPPED, Phantom
 
@@ -107,7 +115,7 @@ def _block_power(region: Region, starts: np.ndarray, hop: int, strips: Sequence[
             whole = whole_blocks(envelope[:, first - samples.start : last - samples.start], 2 * hop)
             spectra = block_spectra(region.scan.echoes(frame, lines, slice(first, last)), 2 * hop)
             for number, strip in enumerate(strips):
-                total = np.einsum("lbf,lb->bf", spectra[strip], whole[strip].astype(np.float32))
+                total = summed_over_lines(spectra[strip], whole[strip])
                 count = whole[strip].sum(axis=0)
                 power[frame, number, blocks] = total / np.where(count >= LEAST_LINES, count, np.nan)[:, None]
     return power

@@ -11,8 +11,6 @@ from quscli.core.problems import Problems, gathering
 from quscli.readers.tables import Table, read_table
 from quscli.stages.scan_table import ScanEntry, scan_entries
 
-__all__ = ["Cohort", "ScanEntry", "load_cohort"]
-
 
 @dataclass(frozen=True)
 class Cohort:

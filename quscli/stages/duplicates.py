@@ -12,8 +12,8 @@ from quscli.core.problems import refuse
 from quscli.dsp.likeness import alike, marks
 from quscli.engine.job import Job
 from quscli.readers import with_companions
-from quscli.stages.cohort import ScanEntry
 from quscli.stages.run import Run
+from quscli.stages.scan_table import ScanEntry
 
 ZERO = ord("1")  # Marks are stored as the digits 0, 1 and 2.
 Named = tuple[str, str]

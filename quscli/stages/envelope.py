@@ -13,8 +13,8 @@ from quscli.dsp.tracking import follow
 from quscli.engine.job import Job
 from quscli.features.flags import SETTINGS
 from quscli.stages import ingest
-from quscli.stages.cohort import ScanEntry
 from quscli.stages.run import Run, once_per_scan
+from quscli.stages.scan_table import ScanEntry
 
 
 def update(run: Run) -> None:

@@ -10,7 +10,7 @@ from quscli.artifacts.tables import save_table
 from quscli.core.problems import gathering
 from quscli.engine.job import Job
 from quscli.stages import absences, describe, features, groups, published, rivals, trials
-from quscli.stages.run import Run
+from quscli.stages.run import Run, once_per_run
 from quscli.stages.tasks import Task, tasks
 from quscli.validation.nested import joined
 from quscli.validation.single import FIXED, single_features
@@ -25,6 +25,7 @@ PROTOCOLS = {
 KEYS = ("patient", "visit", "scan", "frame")
 
 
+@once_per_run
 def update(run: Run) -> Job:
     subsets = groups.subsets(run)
     arguments = {"tasks": [_sources(run, task, subsets) for task in tasks(run)], "keys": run.cohort.keys}

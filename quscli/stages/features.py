@@ -14,9 +14,9 @@ from quscli.features.flags import flagged
 from quscli.features.images import brightness
 from quscli.features.summaries import Summaries, frame_features
 from quscli.stages import covariates, envelope, images, ingest, maps
-from quscli.stages.cohort import ScanEntry
 from quscli.stages.maps import load_measurements
 from quscli.stages.run import Run, once_per_run, once_per_scan
+from quscli.stages.scan_table import ScanEntry
 
 # A model holds only for scans that share these with some scan that it learned from.
 COMPATIBLE = {"signal", *SHARED_WITH_PHANTOM, "sound_speed_m_s", "pulse_length_mm"}

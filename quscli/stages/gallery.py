@@ -12,8 +12,8 @@ from quscli.core.settings import Settings
 from quscli.engine.job import Job
 from quscli.maps import ESTIMATORS
 from quscli.stages import envelope, features, images, ingest, maps
-from quscli.stages.cohort import ScanEntry
 from quscli.stages.run import Run
+from quscli.stages.scan_table import ScanEntry
 
 SCALE_FRACTIONS = (0.02, 0.98)
 

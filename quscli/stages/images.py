@@ -14,8 +14,8 @@ from quscli.engine.job import Job
 from quscli.features.images import ImageSettings, grey_patches, map_squares
 from quscli.models import MODELS
 from quscli.stages import envelope, ingest, maps
-from quscli.stages.cohort import ScanEntry
 from quscli.stages.run import Run
+from quscli.stages.scan_table import ScanEntry
 from quscli.validation.procedure import takes_images
 
 

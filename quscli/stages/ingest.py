@@ -20,8 +20,8 @@ from quscli.engine.job import Job
 from quscli.readers import read_scan, with_companions
 from quscli.readers.rois import Box, box_mask, read_mask
 from quscli.stages import duplicates
-from quscli.stages.cohort import ScanEntry
 from quscli.stages.run import Run, once_per_scan
+from quscli.stages.scan_table import ScanEntry
 
 log = logging.getLogger(__name__)
 

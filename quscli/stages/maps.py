@@ -14,8 +14,8 @@ from quscli.maps import ESTIMATORS
 from quscli.maps.estimator import Maps
 from quscli.maps.phantom import Phantom
 from quscli.stages import envelope, groups, ingest
-from quscli.stages.cohort import ScanEntry
 from quscli.stages.run import Run, once_per_run, once_per_scan
+from quscli.stages.scan_table import ScanEntry
 
 DIGITS = 3  # Of a measured setting. One more patient then seldom changes it, and so recomputes nothing.
 

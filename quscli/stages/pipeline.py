@@ -9,7 +9,7 @@ from pathlib import Path
 from quscli.config.load import load_study
 from quscli.config.study import Study
 from quscli.core.errors import ScanError
-from quscli.core.problems import gathering
+from quscli.core.problems import Problems, gathering
 from quscli.engine import tidy
 from quscli.engine.locks import Shard
 from quscli.engine.runner import Failure, JobError, Runner
@@ -92,11 +92,14 @@ def checked_run(path: Path, stage: str | None, shard: Shard | None = None, runne
         study = load_study(path, problems)
         run = Run(study, load_cohort(study.ingest, problems), runner(study.output, study.seed))
         run = run.share(shard) if shard else run
-        for name in stages_up_to(study, stage):
-            for check in CHECKS.get(name, ()):
-                with problems.noting():
-                    check(run)
+        check_stages(run, stages_up_to(study, stage), problems)
     return run
+
+
+def check_stages(run: Run, stages: tuple[str, ...], problems: Problems) -> None:
+    for check in (check for name in stages for check in CHECKS.get(name, ())):
+        with problems.noting():
+            check(run)
 
 
 def bring_up_to_date(run: Run, stages: dict[str, Action]) -> None:

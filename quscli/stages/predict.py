@@ -19,9 +19,10 @@ from quscli.core.problems import gathering
 from quscli.engine.job import Job, with_paths
 from quscli.engine.runner import Runner
 from quscli.stages import covariates, ingest, pipeline
-from quscli.stages.cohort import ScanEntry, load_cohort
+from quscli.stages.cohort import load_cohort
 from quscli.stages.rows import rows, with_images
 from quscli.stages.run import Run
+from quscli.stages.scan_table import ScanEntry
 from quscli.stages.working import working
 from quscli.validation.new_patients import COLUMNS, verdict_table
 from quscli.validation.procedure import takes_images
@@ -37,9 +38,7 @@ def predict_study(model: Path, path: Path, output: Path | None = None, workers: 
         study = _as_trained(load_study(path, problems), about)
         run = Run(study, load_cohort(study.ingest, problems), Runner(study.output, study.seed))
         names = pipeline.stages_up_to(study, "features")
-        for check in (check for name in names for check in pipeline.CHECKS.get(name, ())):
-            with problems.noting():
-                check(run)
+        pipeline.check_stages(run, names, problems)
         output = output or study.output / f"{safe_name(about['task'])}.csv"
         _check(run, about, output)
 

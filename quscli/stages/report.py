@@ -11,8 +11,8 @@ from quscli.engine.job import Job
 from quscli.report import CHARTS, SHOWS_SCANS
 from quscli.report.results import Results, ScanResults
 from quscli.stages import describe, evaluate, features, gallery, labels, methods, select, train
-from quscli.stages.cohort import ScanEntry
 from quscli.stages.run import Run
+from quscli.stages.scan_table import ScanEntry
 
 MOST_CELLS = 100_000  # Of one sheet. Larger tables are slow to write, and are read by programs, which prefer CSV.
 

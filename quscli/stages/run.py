@@ -13,7 +13,8 @@ from quscli.core.errors import ScanError
 from quscli.engine.job import Job
 from quscli.engine.locks import Shard
 from quscli.engine.runner import Failure, Runner
-from quscli.stages.cohort import Cohort, ScanEntry
+from quscli.stages.cohort import Cohort
+from quscli.stages.scan_table import ScanEntry
 
 log = logging.getLogger(__name__)
 

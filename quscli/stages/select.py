@@ -9,11 +9,12 @@ from quscli.artifacts.tables import save_table
 from quscli.core.dataset import Dataset
 from quscli.engine.job import Job
 from quscli.selection.selector import Candidates
-from quscli.stages.run import Run
+from quscli.stages.run import Run, once_per_run
 from quscli.stages.tasks import Task, procedure, tasks
 from quscli.validation.procedure import Selecting
 
 
+@once_per_run
 def update(run: Run) -> Job:
     selections = {task.name: own for task in tasks(run) if not task.skipped and (own := job(run, task))}
     ranking = Job("select", run.study.output / "select" / "ranking.csv", _join, {"selections": selections})

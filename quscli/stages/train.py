@@ -10,11 +10,12 @@ from quscli.core.dataset import Dataset
 from quscli.engine.job import Job
 from quscli.stages import covariates, features, maps, select, starting_weights
 from quscli.stages.rows import with_images
-from quscli.stages.run import Run
+from quscli.stages.run import Run, once_per_run
 from quscli.stages.tasks import Task, procedure, tasks
 from quscli.validation.procedure import Procedure
 
 
+@once_per_run
 def update(run: Run) -> dict[str, Job]:
     jobs = {task.name: job(run, task) for task in tasks(run) if not task.skipped}
     run.runner.update(jobs.values())
