@@ -36,7 +36,15 @@ def burr_sample(b, count, seed=0):
 
 
 @pytest.mark.parametrize(("module", "function", "tolerance"), PLAIN)
-@pytest.mark.parametrize("window", [{}, {"overlap": 0.5}, {"window_px": (31, 7), "step_px": (5, 2), "coverage": 0.6}])
+@pytest.mark.parametrize(
+    "window",
+    [
+        {},
+        {"overlap": 0.5},
+        {"window_px": (31, 7), "step_px": (5, 2), "coverage": 0.6},
+        {"window_px": (108, 12), "step_px": (1, 3), "coverage": 0.6},
+    ],
+)
 def test_maps_agree_with_a_loop_over_windows(region, module, function, tolerance, window):
     settings, region = module.ESTIMATOR.settings(**window), with_holes(region)
     (found,) = module.estimate(region, settings).values.values()
