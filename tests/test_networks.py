@@ -110,7 +110,10 @@ def test_five_crops_are_the_corners_and_the_centre():
     assert torch.equal(scored_views(DgaSettings(), patch), torch.stack(expected))
 
 
-@pytest.mark.parametrize("make, settings", [(cnn, CnnSettings(filter_px=4)), (dganet, DgaSettings(width=8))])
+@pytest.mark.parametrize(
+    "make, settings",
+    [(cnn, CnnSettings(filter_px=4)), (cnn, CnnSettings(stride=1, pool_px=3)), (dganet, DgaSettings(width=8))],
+)
 def test_the_fast_network_scores_as_the_plain_one(make, settings):
     torch.manual_seed(0)
     network, images = make(settings, 1, 3), torch.randn(6, 1, 33, 33)

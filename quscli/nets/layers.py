@@ -1,6 +1,8 @@
 """What the networks share."""
 
 import copy
+from functools import reduce
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -72,11 +74,27 @@ class FusedConvolution(nn.Module):
         return onednn._convolution_pointwise_.binary(plus, maps, *operands, "add", 1.0, self.last, [], "")
 
 
+class TilePool(nn.Module):
+    """`MaxPool2d` over tiles, without finding where each maximum lies, which only learning needs."""
+
+    def __init__(self, plain: nn.MaxPool2d) -> None:
+        super().__init__()
+        self.plain = plain
+
+    def forward(self, maps: Tensor) -> Tensor:
+        side = cast(int, self.plain.stride)
+        if maps.shape[2] % side or maps.shape[3] % side:
+            return self.plain(maps)
+        rows = reduce(torch.maximum, maps.unflatten(2, (-1, side)).unbind(3))
+        return reduce(torch.maximum, rows.unflatten(3, (-1, side)).unbind(4))
+
+
 def for_prediction(network: Network) -> Network:
     """A copy that gives the same scores faster, and can no longer learn."""
     network = copy.deepcopy(network).requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    if torch.backends.mkldnn.is_available():
-        for name, layer in list(network.named_modules()):
-            if isinstance(layer, Convolution):
-                network.set_submodule(name, FusedConvolution(layer))
+    for name, layer in list(network.named_modules()):
+        if isinstance(layer, Convolution) and torch.backends.mkldnn.is_available():
+            network.set_submodule(name, FusedConvolution(layer))
+        elif isinstance(layer, nn.MaxPool2d) and layer.kernel_size == layer.stride and not layer.padding:
+            network.set_submodule(name, TilePool(layer))
     return network
