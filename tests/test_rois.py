@@ -2,6 +2,7 @@
 
 import json
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from support import scan_of
 from quscli.artifacts.files import load_arrays
 from quscli.core.acquisition import Acquisition
 from quscli.core.errors import ScanError
+from quscli.core.scan import Scan
 from quscli.readers.masks import read_raster
 from quscli.readers.outlines import are_holes
 from quscli.readers.recording import Recording, to_scan
@@ -27,6 +29,7 @@ SAMPLES = 3600
 LOPSIDED_MM = np.array([(-8, 50), (22, 44), (48, 70), (30, 74), (33, 98), (5, 90), (9, 68)])
 VESSEL_MM = np.array([(14, 54), (24, 56), (20, 66)])
 TARGETS_MM = ((-30, 40), (50, 110))
+IMAGEJ = Path(__file__).with_name("imagej")
 FORMATS = ("json", "labelme", "roi", "zip", "png", "npy", "seg.nrrd", "nii.gz")
 
 
@@ -113,6 +116,13 @@ def test_an_outline_on_a_convex_picture_comes_back(exported, tmp_path, kind):
     assert mask[vessel].mean() < 0.1
 
 
+@pytest.mark.parametrize("file", sorted((IMAGEJ / "saved").iterdir()), ids=lambda file: file.name)
+def test_what_imagej_saved_covers_what_imagej_fills(file):
+    filled = np.asarray(Image.open(IMAGEJ / "filled" / f"{file.stem.partition('-')[0]}.png")).T > 0
+    image = Scan(np.zeros((1, 640, 480), np.uint8), np.zeros((1, 480)), Acquisition(signal="bmode"))
+    assert dice(read_mask(file, image), filled) > 0.998
+
+
 def grid_mask():
     mask = np.zeros((48, 1280), bool)
     mask[5:30, 600:900], mask[20:40, 850:1100] = True, True
@@ -188,9 +198,10 @@ def test_names_say_which_shapes_are_cut_out(names, holes):
     assert are_holes(names) == holes
 
 
-def test_a_black_roi_on_white_is_not_taken_for_its_surroundings(tmp_path):
+@pytest.mark.parametrize("lines", [slice(10, 40), slice(0, 40), slice(None)])
+def test_a_black_roi_on_white_is_not_taken_for_its_surroundings(tmp_path, lines):
     mask = np.full((1280, 48), 255, np.uint8)
-    mask[500:900, 10:40] = 0
+    mask[500:900, lines] = 0
     Image.fromarray(mask).save(path := tmp_path / "mask.png")
     with pytest.raises(ScanError, match="black ROI on white"):
         read_mask(path, scan_of(speckle()))

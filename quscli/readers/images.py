@@ -20,6 +20,12 @@ def read_pixels(path: Path) -> np.ndarray:
         return np.asarray(upright if upright.mode[0] in "IF" or upright.mode == "L" else upright.convert("RGBA"))
 
 
+def has_inverting_lut(path: Path) -> bool:
+    """Whether it holds bytes that are shown with 0 as white and 255 as black."""
+    with Image.open(path, formats=FORMATS) as image:
+        return image.getpalette() == np.arange(255, -1, -1).repeat(3).tolist()
+
+
 def luma(colours: np.ndarray) -> np.ndarray:
     """Grey levels of RGB values, in their own type. A grey pixel keeps its level."""
     return np.rint(colours[..., :3] @ np.array([0.299, 0.587, 0.114], np.float32)).astype(colours.dtype)

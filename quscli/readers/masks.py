@@ -22,8 +22,7 @@ def read_raster(path: Path, size: tuple[int, int]) -> np.ndarray:
     """The mask with the file's own axes. `size` is the width and height of the scan's picture."""
     name = path.name.lower()
     if name.endswith(images.READER.suffixes):
-        pixels = images.read_pixels(path)
-        mask = pixels if pixels.ndim == 2 else images.luma(pixels.astype(np.float32) * 100) * (pixels[..., 3] > 0)
+        mask = _picture(path)
     elif name.endswith(".nrrd"):
         mask = _nrrd(path, size)
     elif name.endswith((".nii", ".nii.gz")):
@@ -43,6 +42,13 @@ def read_raster(path: Path, size: tuple[int, int]) -> np.ndarray:
     if labels > 1:
         raise ScanError(f"it holds {labels} different labels, and which is the ROI is unknown. Set the others to zero.")
     return mask != 0
+
+
+def _picture(path: Path) -> np.ndarray:
+    pixels = images.read_pixels(path)
+    if images.has_inverting_lut(path):  # ImageJ's masks hold 255 inside, which it shows as black.
+        return 255 - pixels[..., 0]
+    return pixels if pixels.ndim == 2 else images.luma(pixels.astype(np.float32) * 100) * (pixels[..., 3] > 0)
 
 
 def _only_array(reader: Reader, path: Path) -> np.ndarray:

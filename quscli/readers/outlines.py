@@ -13,13 +13,14 @@ from typing import Any
 import numpy as np
 
 from quscli.core.errors import ScanError
+from quscli.dsp import curves
 from quscli.readers import archives
 from quscli.readers.limits import check_text_size
 
 HOLE = re.compile(r"vessel|vein|arter|(?<!w)hole|exclu")
 LIVER = re.compile(r"liver|parenchym")
 WITHOUT = re.compile(r"(?<=[\W_])(without|excluding|minus|no)[\W_].*")
-ELLIPSE_POINTS = 180
+POINTS_IN_STEP = {0: 1, 1: 1, 2: 2, 3: 3, 4: 0}
 MOST_POINTS = 20_000
 
 
@@ -84,29 +85,45 @@ def _labelme(shape: dict[str, Any]) -> np.ndarray:
         return _ring(shape["points"])
     points = _ring(3 * shape["points"])
     if kind == "rectangle":
-        return _rectangle(*points.min(axis=0), *points.max(axis=0))
+        return _box([points.min(axis=0), points.max(axis=0)])
     if kind == "circle":
         radius = np.linalg.norm(points[1] - points[0])
-        return _ellipse(*(points[0] - radius), *(points[0] + radius))
+        return _box([points[0] - radius, points[0] + radius], rounding=np.inf)
     raise _no_area(kind)
 
 
 def _imagej(content: bytes) -> list[np.ndarray]:
-    from roifile import ROI_TYPE, ImagejRoi
+    from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 
     roi = ImagejRoi.frombytes(content)
     bounds: tuple[float, ...] = (roi.left, roi.top, roi.right, roi.bottom)
     if roi.subpixelrect:
         bounds = (roi.xd, roi.yd, roi.xd + roi.widthd, roi.yd + roi.heightd)
-    if roi.composite:
-        rings = [_ring(path) for path in roi.coordinates(multi=True)]
-    elif roi.roitype in (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED):
-        rings = [_ring(roi.coordinates())]
-    elif roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL):
-        rings = [(_rectangle if roi.roitype == ROI_TYPE.RECT else _ellipse)(*bounds)]
-    else:
-        raise _no_area(roi.roitype.name.lower())
-    return rings
+    if roi.multi_coordinates is not None:
+        return list(map(_ring, _paths(roi.multi_coordinates)))
+    if roi.roitype in (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED):
+        ring = _ring(roi.coordinates())
+        return [curves.closed_spline(ring) if roi.options & ROI_OPTIONS.SPLINE_FIT else ring]
+    if roi.roitype == ROI_TYPE.RECT:
+        return [_box(bounds, rounding=roi.rounded_rect_arc_size)]
+    if roi.roitype == ROI_TYPE.OVAL:
+        return [_box(bounds, rounding=np.inf)]
+    raise _no_area(roi.roitype.name.lower())
+
+
+def _paths(steps: np.ndarray) -> list[list[np.ndarray]]:
+    """Each step is its kind, then its points: a move, a line, a quadratic or a cubic curve, or the path's end."""
+    if len(steps) > 3 * MOST_POINTS:
+        raise ScanError(f"its outlines have over {MOST_POINTS:,} points. Draw them with fewer.")
+    paths: list[list[np.ndarray]] = []
+    while len(steps):
+        kind = int(steps[0])
+        points, steps = np.split(steps[1:], [2 * POINTS_IN_STEP[kind]])
+        if not kind:
+            paths.append([points])
+        elif len(points):
+            paths[-1].extend(curves.bezier(np.vstack([paths[-1][-1], points.reshape(-1, 2)])))
+    return paths
 
 
 def _no_area(kind: str) -> ScanError:
@@ -121,10 +138,6 @@ def _ring(points: Any) -> np.ndarray:
     raise ScanError(f"an outline needs 3 to {MOST_POINTS:,} points, each [x, y] in numbers. Mend it, or draw it again.")
 
 
-def _rectangle(left: float, top: float, right: float, bottom: float) -> np.ndarray:
-    return _ring([(left, top), (right, top), (right, bottom), (left, bottom)])
-
-
-def _ellipse(left: float, top: float, right: float, bottom: float) -> np.ndarray:
-    angle = np.linspace(0, 2 * np.pi, ELLIPSE_POINTS, endpoint=False)[:, None]
-    return (left, top) + (1 + np.hstack([np.cos(angle), np.sin(angle)])) / 2 * (right - left, bottom - top)
+def _box(corners: Any, rounding: float = 0) -> np.ndarray:
+    low, high = np.sort(np.reshape(corners, (2, 2)), axis=0)
+    return _ring(curves.rounded_box(low, high, rounding))

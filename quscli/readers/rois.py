@@ -80,15 +80,11 @@ def _inside(outlines: list[Outline], picture: Picture) -> np.ndarray:
     return inside & ~holes
 
 
-def _fills_border(raster: np.ndarray) -> bool:
-    return bool(raster[[0, -1]].all() and raster[:, [0, -1]].all())
-
-
 def _from_raster(path: Path, scan: Scan, picture: Picture) -> np.ndarray:
     raster, name = read_raster(path, picture.size), path.name.lower()
-    if name.endswith(images.READER.suffixes) and not raster.all() and _fills_border(raster):
+    if name.endswith(images.READER.suffixes) and not raster.all() and raster[[0, -1]][:, [0, -1]].all():
         raise ScanError(
-            "it marks its whole border, so it appears to be a black ROI on white. Invert it. To measure all but "
+            "it marks all four corners, so it appears to be a black ROI on white. Invert it. To measure all but "
             "the black parts, blacken a corner too."
         )
     shown = ("line", "sample", "frame") if name.endswith(VOLUMES) else ("sample", "line", "frame")

@@ -1,0 +1,31 @@
+"""The curves of drawing programs, as (point, 2) arrays of straight pieces."""
+
+import numpy as np
+import scipy
+
+PIECES = 48  # Of a quarter of an ellipse, or of one Bézier curve.
+SPLINE_POINTS = 1000
+
+
+def rounded_box(low: np.ndarray, high: np.ndarray, diameter: float) -> np.ndarray:
+    """A rectangle with corners of this diameter. An infinite one makes it an ellipse."""
+    radii = np.minimum(diameter, high - low) / 2
+    angle = np.pi / 2 * (np.arange(4)[:, None] + np.linspace(0, 1, PIECES + 1 if diameter else 1))
+    centres = (low + high) / 2 + np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)]) * ((high - low) / 2 - radii)
+    return (centres[:, None] + np.dstack([np.cos(angle), np.sin(angle)]) * radii).reshape(-1, 2)
+
+
+def bezier(controls: np.ndarray) -> np.ndarray:
+    """Without its starting point."""
+    degree = len(controls) - 1
+    along, k = np.linspace(0, 1, PIECES + 1 if degree > 1 else 2)[1:, None], np.arange(degree + 1)
+    return (scipy.special.comb(degree, k) * along**k * (1 - along) ** (degree - k)) @ controls
+
+
+def closed_spline(nodes: np.ndarray) -> np.ndarray:
+    """ImageJ's Fit Spline: a cubic whose parameter grows by the root of the distance between nodes."""
+    loop = np.vstack([nodes, nodes[:1]])
+    steps = np.sqrt(np.linalg.norm(np.diff(loop, axis=0), axis=1)).clip(min=1e-3)
+    along = np.r_[0, steps.cumsum()]
+    spline = scipy.interpolate.CubicSpline(along, loop, bc_type="periodic")
+    return spline(np.linspace(0, along[-1], max(SPLINE_POINTS, len(nodes)), endpoint=False))
