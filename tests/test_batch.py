@@ -120,6 +120,12 @@ def test_three_concurrent_shards_leave_no_scan_to_the_next_run(fresh, undisturbe
     assert numbers(fresh.parent / "results") == undisturbed
 
 
+def test_a_shard_of_one_scan_leaves_none_of_it_to_the_next_run(fresh):
+    edit_lines(fresh.parent / "scans.csv", lambda rows: rows[:2])
+    assert [quscli("ingest", fresh, "--shard", f"{n}/2").exit_code for n in (1, 2)] == [0, 0]
+    assert not [name for name in redone(fresh, "ingest") if "p0" in name]
+
+
 def test_each_shard_renews_only_its_own_failures(finished):
     for name in ("p001", "p002"):
         (finished.parent / f"scans/{name}.mat").write_text(name)

@@ -37,7 +37,7 @@ def check_samples(run: Run, scan_job: Callable[[Run, ScanEntry], Job]) -> None:
     def marks_job(run: Run, scan: ScanEntry) -> Job:
         return Job("ingest", run.path("ingest", scan.name, "speckle.json"), _mark, {"scan": scan_job(run, scan)})
 
-    if len({scan.patient for scan in run.cohort.scans}) > 1:
+    if len({scan.patient for scan in (run.part_of or run).cohort.scans}) > 1:
         scans = run.update_scans(lambda run, scan: [marks_job(run, scan)])
         arguments = {
             "scans": [marks_job(run, scan) for scan in scans],
