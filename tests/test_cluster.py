@@ -87,9 +87,22 @@ def test_a_queue_gets_its_workers_over_tls_and_loses_them_at_the_end(finished, u
 
 def test_a_queue_that_refuses_its_jobs_ends_the_run(finished, batch_system):
     batch_system("echo 'invalid partition' >&2; exit 1")
-    study = write_study(finished, cluster={"queue": "slurm", "interface": LOOPBACK_INTERFACE, "workers": 1})
-    assert exit_code(start("select", study, "--force"), 60) == 1
-    assert any("invalid partition" in log.read_text() for log in finished.parent.glob("results/logs/*.log"))
+    study = write_study(finished, cluster={"queue": "slurm", "interface": LOOPBACK_INTERFACE, "workers": 3})
+    done = subprocess.run(
+        [sys.executable, "-m", "quscli", "select", study, "--force"], capture_output=True, text=True, timeout=120
+    )
+    assert done.returncode == 1
+    assert done.stderr.splitlines()[1:] == [
+        "Error: cluster: invalid partition. Mend that, or work on this machine with --jobs."
+    ]
+
+
+def test_a_job_whose_worker_never_connects_ends_the_run(finished, batch_system, monkeypatch):
+    monkeypatch.setattr("quscli.engine.cluster.CONNECT_SECONDS", 1)
+    batch_system('bash "$1"; echo 999999999')
+    cluster = {"queue": "slurm", "interface": LOOPBACK_INTERFACE, "workers": 1, "prologue": "exit 1"}
+    assert exit_code(start("select", write_study(finished, cluster=cluster), "--force"), 60) == 1
+    assert any("no worker has connected" in log.read_text() for log in finished.parent.glob("results/logs/*.log"))
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,12 @@
 """Workers on other machines, through Dask. They share the study's folders, so only calls and outcomes travel."""
 
 import logging
+import math
+import shlex
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
+import time
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +16,8 @@ from quscli.engine.calls import Call, Outcome
 
 log = logging.getLogger(__name__)
 
+CONNECT_SECONDS = 600
+
 
 class Dask:
     capacity = 5000
@@ -20,7 +25,8 @@ class Dask:
     def __init__(self, connect: Callable[[], Any]) -> None:
         """`connect` gives a scheduler's address, or a cluster that is then ours to close."""
         self._distributed = require("distributed", "cluster")
-        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # Its tracebacks repeat our errors.
+        for name in ("distributed.client", "distributed.scheduler", "tornado.application"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)  # They repeat our errors, or tell of mended ones.
         self._closing = ExitStack()
         try:
             target = connect()
@@ -30,7 +36,9 @@ class Dask:
         except BaseException as error:
             self.close()
             if isinstance(error, OSError | ValueError | RuntimeError):
-                raise QusError(f"cluster: {error}. Mend that, or work on this machine with --jobs.") from error
+                said = str(error).rpartition("stderr:")[2].split()  # A batch system's own words, if it has any.
+                reason = " ".join(said or str(error).split())
+                raise QusError(f"cluster: {reason}. Mend that, or work on this machine with --jobs.") from error
             raise
         self._ended = self._distributed.as_completed(loop=self._client.loop)
         self._names: dict[str, str] = {}
@@ -60,11 +68,15 @@ def _run(call: Call) -> Outcome:
     return call()
 
 
-def start_queue(queue: str, workers: int, interface: str, keys: Path, logs: Path, **options: Any) -> Any:
+def start_queue(
+    queue: str, workers: int, interface: str, keys: Path, logs: Path, prologue: Iterable[str], **options: Any
+) -> Any:
     """A scheduler in this process, and workers as batch jobs. Only holders of this run's TLS keys can connect."""
     jobqueue = require("dask_jobqueue", "cluster")
     require("cryptography", "cluster")
     kind = next(getattr(jobqueue, name) for name in dir(jobqueue) if name.lower() == f"{queue}cluster")
+    configured = require("dask", "cluster").config.get(f"jobqueue.{kind.job_cls.config_name}.job-script-prologue")
+    (begun := keys / "job-begun").unlink(missing_ok=True)
     cluster = kind(
         cores=1,
         processes=1,
@@ -75,6 +87,7 @@ def start_queue(queue: str, workers: int, interface: str, keys: Path, logs: Path
         log_directory=str(logs),
         scheduler_options={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         worker_extra_args=["--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
+        job_script_prologue=[f"touch {shlex.quote(str(begun))}", *(prologue or configured or ())],
         **options,
     )
 
@@ -84,8 +97,25 @@ def start_queue(queue: str, workers: int, interface: str, keys: Path, logs: Path
 
     try:
         cluster.sync(submitted)  # Else a refusal by the batch system would be a wait without end.
+        _await_worker(cluster, begun, logs)
     except BaseException:
-        cluster.close()
+        with suppress(AssertionError):  # Dask's, on finding a job that was never submitted.
+            cluster.close()
         raise
     cluster.adapt(minimum=workers, maximum=workers)  # Replaces workers that reach their time limit.
     return cluster
+
+
+def _await_worker(cluster: Any, begun: Path, logs: Path) -> None:
+    """Jobs may queue for days. But once one has begun, its worker must connect."""
+    log.info("Waiting for the queue to start a worker.")
+    deadline = math.inf
+    while not cluster.scheduler.workers:
+        if begun.exists():
+            deadline = min(deadline, time.monotonic() + CONNECT_SECONDS)
+        if time.monotonic() > deadline:
+            raise QusError(
+                f"cluster: a job began {CONNECT_SECONDS} s ago, but no worker has connected. See the logs in {logs}, "
+                "and check cluster.prologue and cluster.interface."
+            )
+        time.sleep(0.2)

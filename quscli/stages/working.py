@@ -75,7 +75,7 @@ def _start_queue(cluster: Cluster, output: Path) -> object:
         logs=output / "logs",
         memory=f"{cluster.memory_gb}GiB",
         job_extra_directives=list(cluster.directives) or None,
-        job_script_prologue=list(cluster.prologue) or None,
+        prologue=cluster.prologue,
         **({"walltime": cluster.walltime} if cluster.walltime else {}),
     )
 
