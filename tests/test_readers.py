@@ -173,6 +173,23 @@ def test_writing_around_an_image_is_neither_stored_nor_exported(tmp_path):
     assert (screen == load_scan(tmp_path / "results/ingest/p-a/scan.h5").rf[0].T).all()
 
 
+def test_a_big_endian_dicom_keeps_its_palette(tmp_path):
+    pydicom = pytest.importorskip("pydicom")
+    pixels = np.arange(256, dtype=np.uint8).reshape(1, 16, 16)
+    dataset = pydicom.dcmread(files.write_dicom(tmp_path / "a.dcm", pixels, palette=np.arange(256)))
+    for colour in ("Red", "Green", "Blue"):
+        dataset[f"{colour}PaletteColorLookupTableData"].value = (np.arange(255, -1, -1) << 8).astype(">u2").tobytes()
+    dataset.file_meta.TransferSyntaxUID = pydicom.uid.ExplicitVRBigEndian
+    pydicom.dcmwrite(tmp_path / "a.dcm", dataset, implicit_vr=False, little_endian=False, force_encoding=True)
+    assert (255 - pixels[0] == read(tmp_path / "a.dcm").rf[0].T).all()
+
+
+def test_a_metaimage_may_hold_numpys_default_integers(tmp_path):
+    rf, header = speckle(), b"DimSize = 1280 48 2\nElementType = MET_LONG_LONG\nElementDataFile = LOCAL\n"
+    (tmp_path / "a.mha").write_bytes(header + rf.astype("<i8").tobytes())
+    assert (read(tmp_path / "a.mha", **BARE).rf == rf).all()
+
+
 def test_images_and_their_partners_reach_the_envelope_stage(tmp_path):
     grey = np.random.default_rng(0).integers(0, 255, (90, 120), np.uint8)
     Image.fromarray(grey).convert("RGB").save(tmp_path / "a.png")

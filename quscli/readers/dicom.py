@@ -16,6 +16,7 @@ from quscli.readers.limits import check_size, wrong_size
 from quscli.readers.recording import Reader, Recording
 
 TWO_DIMENSIONAL, TISSUE, CENTIMETRES = 1, 1, 3
+PALETTES = [f"{colour}PaletteColorLookupTableData" for colour in ("Red", "Green", "Blue")]
 
 
 def is_dicom(path: Path) -> bool:
@@ -48,6 +49,9 @@ def _read(path: Path, pydicom: Any) -> Recording:
         promised = pydicom.pixels.utils.get_expected_length(dataset)
         if len(dataset.PixelData) < promised:
             raise wrong_size(promised, len(dataset.PixelData))
+    if not dataset.file_meta.TransferSyntaxUID.is_little_endian:  # pydicom takes every palette for little-endian.
+        for table in (dataset[key] for key in PALETTES if key in dataset):
+            table.value = np.frombuffer(table.value, np.uint16).byteswap().tobytes()
     grey = np.stack([_grey(frame, dataset, pydicom.pixels) for frame in pydicom.pixels.iter_pixels(dataset)])
     region = _tissue_region(dataset)
     header = Acquisition(signal="bmode", axes=("frame", "sample", "line"))
