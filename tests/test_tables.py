@@ -94,6 +94,7 @@ def test_a_workbook_reads_as_the_clean_table(tmp_path):
         (CLEAN.replace("1250", '"1,250"'), "row 2, column platelet count: '1,250' may be a decimal or a thousand"),
         (EUROPEAN.replace("1250", "1.250"), "row 2, column platelet count: '1.250' may be"),
         (CLEAN.replace("0.9,", "0,9,"), "row 3: 5 cells under 4 columns"),
+        ('"patient"\t"pswe"\n"1"\t"007"\t1.2\n"2"\t"008"\tNA\n', "one cell more.*row.names = FALSE"),
         (CLEAN.replace(",2.5", ""), "row 4: 3 cells under 4 columns"),
         (CLEAN.replace("1250", '"1250'), "row 2: a quote is not closed"),
         (CLEAN.replace("0.9", "0.9%"), "row 3, column pswe: '0.9%' has a % sign"),

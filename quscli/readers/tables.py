@@ -84,6 +84,11 @@ def read_table(path: Path, role: str = "patients", problems: Problems | None = N
     repeated = [key for key, count in Counter(column_key(header[place]) for place in named).items() if count > 1]
     refuse(f"{path} has two columns named '{key}'. Rename one." for key in repeated)
     body = {number: row for number, row in below if row != spelled and not _is_comment(row)}
+    if body and all(len(row) == len(header) + 1 and row[-1] for row in body.values()):
+        raise InputError(
+            f"{path}: every row has one cell more than the header. Add the missing column's name. "
+            "If R wrote the file, save it again with row.names = FALSE."
+        )
     # An unquoted comma or a forgotten cell would shift values into the wrong columns. Files' names cannot be
     # mistaken for one another, so a scan table's rows may stop short.
     usual = max(Counter(map(len, body.values())).most_common(1) or [(0, 0)])[0]
