@@ -29,6 +29,7 @@ SAMPLES = 3600
 LOPSIDED_MM = np.array([(-8, 50), (22, 44), (48, 70), (30, 74), (33, 98), (5, 90), (9, 68)])
 VESSEL_MM = np.array([(14, 54), (24, 56), (20, 66)])
 TARGETS_MM = ((-30, 40), (50, 110))
+BLANK_IMAGE = Scan(np.zeros((1, 640, 480), np.uint8), np.zeros((1, 480)), Acquisition(signal="bmode"))
 IMAGEJ = Path(__file__).with_name("imagej")
 FORMATS = ("json", "labelme", "roi", "zip", "png", "npy", "seg.nrrd", "nii.gz")
 
@@ -119,8 +120,20 @@ def test_an_outline_on_a_convex_picture_comes_back(exported, tmp_path, kind):
 @pytest.mark.parametrize("file", sorted((IMAGEJ / "saved").iterdir()), ids=lambda file: file.name)
 def test_what_imagej_saved_covers_what_imagej_fills(file):
     filled = np.asarray(Image.open(IMAGEJ / "filled" / f"{file.stem.partition('-')[0]}.png")).T > 0
-    image = Scan(np.zeros((1, 640, 480), np.uint8), np.zeros((1, 480)), Acquisition(signal="bmode"))
-    assert dice(read_mask(file, image), filled) > 0.998
+    assert dice(read_mask(file, BLANK_IMAGE), filled) > 0.998
+
+
+@pytest.mark.parametrize(
+    "kind, points, area",
+    [
+        ("rectangle", [[300, 200], [100, 150]], 200 * 50),
+        ("oriented_rectangle", [[200, 100], [280, 160], [250, 200], [170, 140]], 100 * 50),
+        ("circle", [[300, 200], [360, 280]], np.pi * 100**2),
+    ],
+)
+def test_labelmes_shapes_have_their_areas(tmp_path, kind, points, area):
+    (path := tmp_path / "a.json").write_text(json.dumps({"shapes": [{"shape_type": kind, "points": points}]}))
+    assert read_mask(path, BLANK_IMAGE).sum() == pytest.approx(area, rel=0.005)
 
 
 def grid_mask():

@@ -81,7 +81,7 @@ def _from_json(content: Any, size: tuple[int, int]) -> list[Outline]:
 
 def _labelme(shape: dict[str, Any]) -> np.ndarray:
     kind = (shape.get("shape_type") or "polygon").lower()
-    if kind == "polygon":
+    if kind in ("polygon", "oriented_rectangle"):
         return _ring(shape["points"])
     points = _ring(3 * shape["points"])
     if kind == "rectangle":
