@@ -3,12 +3,12 @@
 import struct
 import tarfile
 import zipfile
-import zlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from isal import isal_zlib
 
 from quscli.core.errors import ScanError
 from quscli.core.extras import require
@@ -22,7 +22,10 @@ MOST_MEMBERS = 10_000
 ZSTANDARD = 93
 LZOP_MAGIC = b"\x89LZO\0\r\n\x1a\n"
 LZOP_FILTER, LZOP_EXTRA = 0x800, 0x40
-LZOP_SUMS = {0x1: zlib.adler32, 0x100: zlib.crc32}  # The next bit up announces the same sum of the packed bytes.
+LZOP_SUMS = {
+    0x1: isal_zlib.adler32,
+    0x100: isal_zlib.crc32,
+}  # The next bit up announces the same sum of the packed bytes.
 LZOP_BLOCK_BYTES = 1 << 20  # Four times what lzop writes.
 
 
@@ -52,10 +55,10 @@ def _unzipped(content: np.ndarray, entry: zipfile.ZipInfo) -> np.ndarray:
         decompressor = require("zstandard", "clarius").ZstdDecompressor()
         plain = decompressor.stream_reader(plain, read_across_frames=True).read(entry.file_size)
     elif entry.compress_type == zipfile.ZIP_DEFLATED:
-        plain = memoryview(zlib.decompressobj(-zlib.MAX_WBITS).decompress(plain, entry.file_size + 1))
+        plain = memoryview(isal_zlib.decompressobj(-isal_zlib.MAX_WBITS).decompress(plain, entry.file_size + 1))
     elif entry.compress_type != zipfile.ZIP_STORED:
         raise ScanError("it is packed by an unusual method. Unpack it first.")
-    if zlib.crc32(plain) != entry.CRC:
+    if isal_zlib.crc32(plain) != entry.CRC:
         raise _damaged()
     return np.frombuffer(plain, np.uint8)
 

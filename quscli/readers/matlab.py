@@ -5,12 +5,12 @@ SciPy's reader copies an uncompressed array, where a view is enough, and trusts 
 
 import math
 import struct
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
+from isal import isal_zlib
 
 from quscli.core.errors import ScanError
 from quscli.readers.limits import check_size, wrong_size
@@ -72,14 +72,14 @@ class Matrix:
         return word, tuple(np.frombuffer(shape, f"{self.order}i4").tolist()), _text(name)
 
     def _peek(self) -> memoryview:
-        return memoryview(zlib.decompressobj().decompress(self.content[: 4 * PEEKED_BYTES], PEEKED_BYTES))
+        return memoryview(isal_zlib.decompressobj().decompress(self.content[: 4 * PEEKED_BYTES], PEEKED_BYTES))
 
     def _body(self) -> list[tuple[int, memoryview]]:
         content = self.content
         if self.is_packed:
             (size,) = struct.unpack_from(f"{self.order}4xI", self._peek())
             check_size([size], 1, len(content))
-            stream = zlib.decompressobj()
+            stream = isal_zlib.decompressobj()
             content = memoryview(stream.decompress(content, size + 16))[8:]
             if not stream.eof:
                 raise ScanError("its compressed data are damaged. Copy or export it again.")

@@ -1,10 +1,10 @@
 """MetaImage (`.mha`, or `.mhd` with its data file): a text header, and an array whose first axis runs fastest."""
 
 import math
-import zlib
 from pathlib import Path
 
 import numpy as np
+from isal import isal_zlib
 
 from quscli.core.acquisition import Acquisition
 from quscli.core.errors import ScanError
@@ -34,7 +34,7 @@ def read(path: Path, stated: Acquisition) -> Recording:
     content = mapped(source)[offset:].data
     if header.get("CompressedData", "").lower() == "true":
         check_size(shape, dtype.itemsize, len(content))
-        content = memoryview(zlib.decompressobj().decompress(content, size + 1))
+        content = memoryview(isal_zlib.decompressobj().decompress(content, size + 1))
     if len(content) != size:
         raise wrong_size(size, len(content))
     data = np.frombuffer(content, dtype).reshape(shape, order="F")
