@@ -26,7 +26,7 @@ TRAINING = {
 PREDICTION = {
     "four-convolution network": (cnn, CnnSettings(), (10, 4, 64, 64), 100),
     "narrow DGANet": (dganet, NARROW, (12, 1, 150, 150), 10),
-    "full DGANet": (dganet, DgaSettings(), (2, 1, 150, 150), 2),
+    "full DGANet": (dganet, DgaSettings(), (2, 1, 150, 150), 5),
 }
 
 

@@ -22,10 +22,8 @@ MOST_MEMBERS = 10_000
 ZSTANDARD = 93
 LZOP_MAGIC = b"\x89LZO\0\r\n\x1a\n"
 LZOP_FILTER, LZOP_EXTRA = 0x800, 0x40
-LZOP_SUMS = {
-    0x1: isal_zlib.adler32,
-    0x100: isal_zlib.crc32,
-}  # The next bit up announces the same sum of the packed bytes.
+# The next bit up announces the same sum of the packed bytes.
+LZOP_SUMS = {0x1: isal_zlib.adler32, 0x100: isal_zlib.crc32}
 LZOP_BLOCK_BYTES = 1 << 20  # Four times what lzop writes.
 
 
