@@ -166,7 +166,7 @@ def test_the_real_pbc_table_with_missing_values_trains_a_model_that_can_be_moved
     summary, table = evaluated(path)["summary"].set_index("model"), pd.read_csv(real_data / "pbc/pbc.csv")
     assert summary.auc["forest"] > summary.auc["baseline:bili"] > 0.65
     assert summary.loc["forest", ["n", "unlabelled"]].tolist() == [412, 6]
-    assert summary.imputed["forest"] == table.dropna(subset="stage")[names].isna().sum(axis=None)
+    assert summary.imputed["forest"] == table.dropna(subset="stage")[names].isna().sum().sum()
     before = predicted(tmp_path / "results/train/stage_ge4", path)
     moved = shutil.move(tmp_path / "results/train/stage_ge4", tmp_path / "elsewhere")
     shutil.rmtree(tmp_path / "results")
