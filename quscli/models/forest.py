@@ -51,6 +51,12 @@ def vote_share(votes: np.ndarray, voters: np.ndarray) -> np.ndarray:
     return np.where(voters > 0, votes / np.maximum(voters, 1), 0.5)
 
 
+def positive_votes(trees: Trees, table: np.ndarray, leaves: int) -> np.ndarray:
+    """Of all the trees, cut back to so many leaves, for each row."""
+    voters = np.ones((len(trees.left), len(table)), bool)
+    return count_votes(trees, np.ascontiguousarray(table, np.float64), np.array([leaves]), voters)[0]
+
+
 class Forest:
     Settings: ClassVar[type[Settings]] = ForestSettings
 
@@ -68,9 +74,7 @@ class Forest:
         return self
 
     def decision_function(self, table: np.ndarray) -> np.ndarray:
-        voters = np.ones((len(self.trees_.left), len(table)), bool)
-        table = np.ascontiguousarray(table, np.float64)
-        return count_votes(self.trees_, table, np.array([self.leaves_]), voters)[0] / len(voters)
+        return positive_votes(self.trees_, table, self.leaves_) / len(self.trees_.left)
 
     def importance(self, table: np.ndarray, positive: np.ndarray, patients: np.ndarray) -> np.ndarray:
         """For the training rows: how far the trees' out-of-bag accuracy falls when each feature is shuffled."""

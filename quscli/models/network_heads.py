@@ -12,11 +12,11 @@ from pydantic import Field
 
 from quscli.core.extras import require
 from quscli.core.settings import Settings
-from quscli.models.forest import Bootstraps
+from quscli.models.forest import Bootstraps, positive_votes
 from quscli.models.inner import standard_scaling
 from quscli.models.networks import Cnn, Images, Networks, joined, part
 from quscli.models.smo import GAUSSIAN, Gram, solve, weighted_similarity
-from quscli.models.trees import Columns, Trees, count_votes, grow
+from quscli.models.trees import Columns, Trees, grow
 from quscli.nets.settings import SONG_2022, CnnSettings
 from quscli.stats.calibration import logistic
 from quscli.stats.roc import auc
@@ -190,8 +190,7 @@ class CnnForest(Head):
 
     def score_one(self, fitted: Arrays, table: np.ndarray) -> np.ndarray:
         trees = Trees(*(fitted[name] for name in Trees._fields))
-        voters = np.ones((len(trees.left), len(table)), bool)
-        return (count_votes(trees, table, np.array([MOST_LEAVES]), voters)[0] + 0.5) / (len(voters) + 1)
+        return (positive_votes(trees, table, MOST_LEAVES) + 0.5) / (len(trees.left) + 1)
 
 
 class CnnLogistic(Head):

@@ -9,7 +9,7 @@ from pydantic import Field, PositiveInt
 
 from quscli.core.papers import CHUANG
 from quscli.core.settings import Settings, one_or_many
-from quscli.models.forest import Bootstraps, vote_share
+from quscli.models.forest import Bootstraps, positive_votes, vote_share
 from quscli.models.trees import Columns, Trees, count_votes, grow
 
 TreeCount = Annotated[int, Field(ge=10, le=10_000)]
@@ -61,9 +61,7 @@ class TunedForest:
                 yield Trees(*(part[:stop] for part in trees)), least, vote_share(votes, (bags[:stop] == 0).sum(axis=0))
 
     def decision_function(self, table: np.ndarray) -> np.ndarray:
-        voters = np.ones((len(self.trees_.left), len(table)), bool)
-        table = np.ascontiguousarray(table, np.float64)
-        return count_votes(self.trees_, table, np.array([MOST_LEAVES]), voters)[0] / len(voters)
+        return positive_votes(self.trees_, table, MOST_LEAVES) / len(self.trees_.left)
 
     def state(self) -> dict[str, np.ndarray]:
         return {**self.trees_._asdict(), "leaf_size": np.array(self.leaf_size_)}
