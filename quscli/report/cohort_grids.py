@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from quscli.report import words
-from quscli.report.grid import SIGNIFICANT, Cell, Grid, estimate, p_cell
+from quscli.report.grid import SIGNIFICANT, Cell, Grid, estimate, p_cell, records
 from quscli.report.results import Results
 
 MOST_UNFOLDED = 24
@@ -45,7 +45,7 @@ def features(results: Results) -> Iterator[Grid]:
             Cell(words.figures(row["within_sd"]), words.unit(row["feature"])),
             Cell(words.number(100 * row["within_cv"], 1)),
         ]
-        for row in results.table("cohort/repeatability.csv").to_dict("records")
+        for row in records(results.table("cohort/repeatability.csv"))
     ]
     yield Grid(
         "Repeatability",
@@ -61,7 +61,7 @@ def features(results: Results) -> Iterator[Grid]:
 def _of_all(table: pd.DataFrame) -> Grid:
     rows = []
     for _, own in table.groupby("variable", sort=False):
-        first = (levels := own.to_dict("records"))[0]
+        first = (levels := records(own))[0]
         if pd.isna(first["level"]):
             rows.append([_variable(first), *map(Cell, _spread(first, first["mean"]))])
         else:
@@ -74,16 +74,16 @@ def _of_all(table: pd.DataFrame) -> Grid:
 
 
 def _by_group(table: pd.DataFrame) -> Grid:
-    groups, rows = table.drop_duplicates("group").to_dict("records"), []
+    groups, rows = records(table.drop_duplicates("group")), []
     for _, own in table.groupby("variable", sort=False):
-        first = (measured := own.to_dict("records"))[0]
+        first = (measured := records(own))[0]
         test = Cell() if pd.isna(first["p"]) else p_cell(first["p"], first["test"])
         if pd.isna(first["level"]):
             rows.append([_variable(first), *(Cell(*_spread(row, first["mean"])[:2]) for row in measured), test])
             continue
         rows.append([_variable(first), *[Cell()] * len(groups), test])
         for level, counts in own.groupby("level", sort=False):
-            rows.append([Cell(f"{INDENT}{level}"), *(Cell(_count(row)) for row in counts.to_dict("records")), Cell()])
+            rows.append([Cell(f"{INDENT}{level}"), *(Cell(_count(row)) for row in records(counts)), Cell()])
     return Grid(
         "Characteristics",
         "Mean ± SD and then the median with its quartiles, or the number of patients. A small p warns that the test "
@@ -111,7 +111,7 @@ def _spread(row: dict[str, Any], like: float) -> tuple[str, str, str]:
 def _associations(results: Results) -> Grid:
     """An odds ratio for each graded label, and the test across groups for the others."""
     tests, fits = (
-        {(row["label"], row["feature"]): row for row in results.table(f"cohort/{name}.csv").to_dict("records")}
+        {(row["label"], row["feature"]): row for row in records(results.table(f"cohort/{name}.csv"))}
         for name in ("group_tests", "regressions")
     )
     rows = []
